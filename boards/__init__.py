@@ -1,0 +1,1 @@
+"""Synthesis, board designs and the host side of their serial link."""

@@ -1,0 +1,1 @@
+"""The Amaranth components of the backend, and their export as Verilog."""

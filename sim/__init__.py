@@ -1,0 +1,1 @@
+"""Stimulus, scoreboard, benches and simulator runners."""

@@ -1,0 +1,1 @@
+"""Digital backends for redundant flash ADCs."""

@@ -1,0 +1,53 @@
+"""Arguments and output that the commands share."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from stochadc.model.plan import Plan
+
+SpecArgument = Annotated[str, typer.Argument(metavar="SPEC", help="A TOML spec file, or the name of a preset.")]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+SeedOption = Annotated[int, typer.Option(min=0, help="Seed of the random numbers.")]
+CalibrationOption = Annotated[Path | None, typer.Option(help="One chip's table, from `stochadc calibrate`.")]
+
+
+def load_plan(spec: str, calibration: Path | None = None) -> Plan:
+    from stochadc.model.compiler import compile_plan
+
+    return compile_plan(spec)
+
+
+def _plain(value: Any) -> Any:
+    """JSON has no NaN or infinity, and knows no NumPy types."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def report(figures: Mapping[str, Any], text: str, as_json: bool) -> None:
+    typer.echo(json.dumps(_plain(figures), indent=2, default=str) if as_json else text)
+
+
+@contextmanager
+def progress(label: str) -> Iterator[Callable[[float], None]]:
+    """A bar on a terminal's standard error. Call what it yields with the share done, from 0 to 1."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task(label, total=1)
+        yield lambda share: bar.update(task, completed=share)
