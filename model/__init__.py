@@ -1,0 +1,1 @@
+"""Spec, statistics, tables, golden model and measurement. Nothing here imports Amaranth."""

@@ -1,0 +1,16 @@
+"""Array type names, and the chunking that keeps memory bounded."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.integer]
+Bools = NDArray[np.bool_]
+
+
+def chunks(rows: int, row_size: int, limit: int = 1 << 18) -> Iterator[slice]:
+    """Slices over `rows` rows that each hold about `limit` elements."""
+    step = max(1, limit // max(1, row_size))
+    return (slice(start, min(start + step, rows)) for start in range(0, rows, step))

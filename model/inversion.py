@@ -1,0 +1,45 @@
+"""Maximum likelihood as a table: the input whose mean sum is the sum that was seen (eq. 20)."""
+
+import numpy as np
+
+from .arrays import Floats, chunks
+from .ladder import Ladder
+from .offsets import Law
+
+# No finite input has an empty or a full sum as its mean, so those two move in by this share of one count.
+_END_SHARE = 0.25
+_FLAT = 1e-6
+
+
+def _grid(levels: Floats, law: Law) -> Floats:
+    """Inputs that resolve every level's transition."""
+    _, distinct = np.unique(np.floor((levels - levels[0]) / law.sigma), return_index=True)
+    anchors = levels[np.append(distinct, -1)]
+    points = int(np.clip(500_000 // len(anchors), 33, 1025))
+    return np.unique(anchors[:, None] + law.quantile_grid(points))
+
+
+def _solve(grid: Floats, means: Floats, sums: Floats) -> Floats:
+    # Between the levels of a sparse ladder the mean is flat; solving just below and above finds that stretch's middle.
+    means = np.maximum.accumulate(means)
+    return (np.interp(sums - _FLAT, means, grid) + np.interp(sums + _FLAT, means, grid)) / 2
+
+
+def invert_count(ladder: Ladder) -> Floats:
+    """Volts for every absolute index, 0 … n r."""
+    total = len(ladder.levels) * ladder.redundancy
+    grid = _grid(ladder.levels, ladder.law)
+    return _solve(grid, ladder.expected_count(grid), np.clip(np.arange(total + 1), _END_SHARE, total - _END_SHARE))
+
+
+def invert_sum(ladder: Ladder, weights: Floats, sums: Floats) -> Floats:
+    """Volts for these values of `S` in the lowest window position, by inverting `E_x[S]` (eq. 34)."""
+    levels = ladder.levels[: len(weights)]
+    grid = _grid(levels, ladder.law)
+    grid = grid[:: 1 + len(grid) * len(levels) // 4_000_000]
+    means = np.concatenate(
+        [ladder.law.cdf(grid[rows, None] - levels) @ weights for rows in chunks(len(grid), len(levels))]
+    )
+    full = ladder.redundancy * weights.sum()
+    inner = np.clip(sums, _END_SHARE * weights.min(), full - _END_SHARE * weights.min())
+    return _solve(grid, ladder.redundancy * means, inner)

@@ -1,0 +1,46 @@
+"""Packed comparator words: `uint8[samples, bytes]`, least significant byte and bit first.
+
+Bit `i × r + j` is comparator `j` of level `i`, as on the core's `i_bits`. Unused bits of the last byte are zero.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .arrays import Bools
+
+Words = NDArray[np.uint8]
+
+
+def word_bytes(width: int) -> int:
+    return (width + 7) // 8
+
+
+def pack(bits: ArrayLike) -> Words:
+    """Pack booleans `[samples, n, r]` or `[samples, n × r]`."""
+    flags = np.asarray(bits, dtype=bool)
+    return np.packbits(flags.reshape(len(flags), int(np.prod(flags.shape[1:]))), axis=1, bitorder="little")
+
+
+def unpack(words: Words, width: int) -> Bools:
+    """Booleans `[samples, width]`."""
+    return np.unpackbits(words, axis=1, count=width, bitorder="little").view(bool)
+
+
+def from_integers(values: Iterable[int], width: int) -> Words:
+    size = word_bytes(width)
+    return np.frombuffer(b"".join(value.to_bytes(size, "little") for value in values), np.uint8).reshape(-1, size)
+
+
+def to_integers(words: Words) -> list[int]:
+    return [int.from_bytes(word.tobytes(), "little") for word in words]
+
+
+def reorient(words: Words, width: int, *, inverted: bool, reversed: bool) -> Words:
+    """Convert between an array's wiring and the plain order and polarity. It is its own inverse."""
+    if reversed:
+        words = pack(unpack(words, width)[:, ::-1])
+    if inverted:
+        words = words ^ pack(np.ones((1, width)))
+    return words
