@@ -1,0 +1,25 @@
+"""`stochadc evaluate`."""
+
+from typing import Annotated
+
+import typer
+
+from .common import CalibrationOption, JsonOption, SeedOption, SpecArgument, load_plan, report
+
+commands = typer.Typer()
+
+
+@commands.command()
+def evaluate(
+    spec: SpecArgument,
+    samples: Annotated[int | None, typer.Option(help="Inputs to simulate, each on a fresh chip.")] = None,
+    chips: Annotated[int | None, typer.Option(help="Chips whose ENOB is measured.")] = None,
+    seed: SeedOption = 0,
+    calibration: CalibrationOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Simulate the accuracy against the bound, over many chips."""
+    from stochadc.model.evaluation import evaluate
+
+    result = evaluate(load_plan(spec, calibration), samples=samples, chips=chips, seed=seed)
+    report(result.figures(), result.summary(), as_json)
