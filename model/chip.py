@@ -60,7 +60,7 @@ class Chip:
 
     @cached_property
     def _table(self) -> Words:
-        """Without noise a chip has only `n r + 1` words. This holds them all, or every `_stride`-th on a large array."""
+        """Without noise a chip has only `n r + 1` words. This holds all, or every `_stride`-th on a large array."""
         rows = -(-(np.arange(self.plan.comparators) + 1) // self._stride)
         steps = np.zeros((rows[-1] + 1, word_bytes(self.plan.comparators)), np.uint8)
         self._flip(steps, rows, np.arange(self.plan.comparators))

@@ -12,12 +12,12 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from .errors import InputError
-from .spec import RuleError, Section, Spec
+from .spec import RuleError, Spec
 
 SpecLike = Spec | Mapping[str, Any] | str | PathLike[str]
 MAX_SPEC_BYTES = 4 << 20
 _PRESETS = files(__package__) / "presets"
-_SECTIONS: dict[str, type[Section]] = {
+_SECTIONS: dict[str, Any] = {
     name: (get_args(field.annotation) or [field.annotation])[0] for name, field in Spec.model_fields.items()
 }
 

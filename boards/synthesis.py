@@ -1,0 +1,198 @@
+"""Area and clock of a design, from Yosys and nextpnr."""
+
+import json
+import re
+import statistics
+import tempfile
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from amaranth import Cat, Module, Signal
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In
+
+from stochadc.hdl.core import Core
+from stochadc.hdl.verilog import to_verilog
+from stochadc.model.errors import CheckError, InputError
+from stochadc.model.plan import Plan
+from stochadc.model.spec_file import SpecLike, load_spec
+
+from .tools import run_tool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Target:
+    device: str
+    synthesis: str  # Yosys commands; the top module is `top`
+    luts: dict[str, int]  # cell type pattern → LUTs in one such cell
+    flip_flops: str
+    block_rams: str
+    placer: tuple[str, ...] = ()
+
+
+TARGETS = {
+    "generic": Target(
+        device="two-input gates",
+        synthesis="synth -flatten -top top; dfflegalize -cell $_DFF_P_ 01; abc -g gates; opt_clean",
+        luts={r"\$_(?!DFF).*": 1},
+        flip_flops=r"\$_DFF.*",
+        block_rams="",
+    ),
+    "ice40": Target(
+        device="iCE40 HX8K",
+        synthesis="synth_ice40 -top top",
+        luts={"SB_LUT4": 1},
+        flip_flops="SB_DFF.*",
+        block_rams="SB_RAM.*",
+        placer=("nextpnr-ice40", "--hx8k", "--package", "ct256"),
+    ),
+    "ecp5": Target(
+        device="ECP5 45F, speed grade 6",
+        synthesis="synth_ecp5 -nowidelut -nodsp -top top",
+        luts={"LUT4": 1, "CCU2C": 2, "TRELLIS_DPR16X4": 6},
+        flip_flops="TRELLIS_FF",
+        block_rams="P?DPW?16KD",
+        placer=("nextpnr-ecp5", "--45k", "--package", "CABGA381", "--speed", "6"),
+    ),
+    "xc7": Target(
+        device="Xilinx 7-series",
+        synthesis="synth_xilinx -flatten -abc9 -nowidelut -nodsp -nosrl -noiopad -noclkbuf -top top",
+        luts={r"LUT\d|INV": 1, "RAM(32|64)M|RAM128X1D": 4, "RAM(32|64)X1D": 2},
+        flip_flops="FD.E",
+        block_rams="RAMB.*",
+    ),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Synthesis:
+    """`cells` are packed logic cells on iCE40, the larger of LUTs and flip-flops on ECP5 and 7-series, and gates plus
+    flip-flops under `generic`, whose gates are in `luts`. `mhz` is the median over the placer's seeds, if routed."""
+
+    family: str
+    cells: int
+    luts: int
+    flip_flops: int
+    block_rams: int
+    latency: int
+    lanes: int = 1
+    mhz: float | None = None
+    critical_path: tuple[str, ...] = ()
+
+    def figures(self) -> dict[str, Any]:
+        figures = asdict(self) | {"device": TARGETS[self.family].device}
+        if self.family == "generic":
+            figures["gates"] = figures.pop("luts")
+        return figures | {"megasamples_per_second": self.mhz and self.mhz * self.lanes}
+
+    def summary(self) -> str:
+        logic = "gates" if self.family == "generic" else "LUTs"
+        clock = f"{self.mhz:.0f} MHz routed, {self.mhz * self.lanes:.0f} MS/s" if self.mhz else "not routed"
+        return (
+            f"target   {TARGETS[self.family].device}\n"
+            f"area     {self.cells} cells: {self.luts} {logic}, {self.flip_flops} flip-flops, "
+            f"{self.block_rams} block RAMs\n"
+            f"clock    {clock}\n"
+            f"latency  {self.latency} clocks"
+        )
+
+
+class _ShiftedIn(wiring.Component):
+    """Feeds `i_bits` from a shift register, since no package has that many pins."""
+
+    i_shift: Signal
+    i_bit: Signal
+
+    def __init__(self, design: Any) -> None:
+        self._design = design
+        self._others = {name: member for name, member in design.signature.members.items() if name != "i_bits"}
+        super().__init__({"i_shift": In(1), "i_bit": In(1), **self._others})
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        m.submodules.design = design = self._design
+        word = Signal(len(design.i_bits), reset_less=True)
+        # The enable stops Yosys from using the next place in the register as a free delay of this one.
+        with m.If(self.i_shift):
+            m.d.sync += word.eq(Cat(self.i_bit, word))
+        m.d.comb += design.i_bits.eq(word)
+        for name, member in self._others.items():
+            outer, inner = getattr(self, name), getattr(design, name)
+            m.d.comb += inner.eq(outer) if member.flow == In else outer.eq(inner)
+        return m
+
+
+def synthesize(source: Plan | SpecLike, family: str | None = None, *, route: bool = True, seed: int = 1) -> Synthesis:
+    """Synthesize a spec's core, fitted to `family` if one is given, and route it where an open placer exists."""
+    if isinstance(source, Plan):
+        core = Core(replace(source, spec=load_spec(source.spec, {"backend.family": family} if family else None)))
+    else:
+        core = Core(load_spec(source, {"backend.family": family} if family else None))
+    result = measure(core, core.plan.spec.backend.family, seeds=[seed] if route else [])
+    return replace(result, lanes=core.plan.lanes)
+
+
+def measure(design: Any, family: str, *, seeds: Sequence[int] = (1,)) -> Synthesis:
+    """The figures of any component that has an `i_bits` port and a `latency`."""
+    if family not in TARGETS:
+        raise InputError(f"family = {family!r}: must be one of {', '.join(TARGETS)}")
+    target = TARGETS[family]
+    feeder = len(design.i_bits) if target.placer else 0
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        _run_yosys(_ShiftedIn(design) if feeder else design, target, folder, "write_json netlist.json")
+        netlist = json.loads((folder / "netlist.json").read_text(encoding="utf-8"))
+        kinds = Counter(cell["type"] for cell in netlist["modules"]["top"]["cells"].values())
+
+        def count(pattern: str) -> int:
+            return sum(number for kind, number in kinds.items() if re.fullmatch(pattern, kind))
+
+        luts = sum(size * count(pattern) for pattern, size in target.luts.items())
+        flip_flops = count(target.flip_flops) - feeder
+        reports = [_place(target, folder, "--seed", str(seed)) for seed in seeds if target.placer]
+        cells = luts + flip_flops if family == "generic" else max(luts, flip_flops)
+        if family == "ice40":
+            packed = reports[0] if reports else _place(target, folder, "--pack-only")
+            cells = packed["utilization"]["ICESTORM_LC"]["used"] - feeder
+    clocks = [clock["achieved"] for report in reports for clock in report["fmax"].values()]
+    return Synthesis(
+        family=family,
+        cells=cells,
+        luts=luts,
+        flip_flops=flip_flops,
+        block_rams=count(target.block_rams),
+        latency=design.latency,
+        mhz=statistics.median(clocks) if clocks else None,
+        critical_path=_critical_path(reports[0]) if reports else (),
+    )
+
+
+def netlist_verilog(design: wiring.Component, family: str, top: str) -> str:
+    """The synthesized netlist, with the models of its cells flattened in so that any simulator can run it."""
+    target = TARGETS[family]
+    with tempfile.TemporaryDirectory() as scratch:
+        _run_yosys(design, target, Path(scratch), f"rename top {top}; write_verilog -noattr netlist.v")
+        return Path(scratch, "netlist.v").read_text(encoding="utf-8")
+
+
+def _run_yosys(design: wiring.Component, target: Target, folder: Path, finish: str) -> None:
+    (folder / "design.v").write_text(to_verilog(design, "top"), encoding="utf-8")
+    run_tool("yosys", "-q", "-p", f"read_verilog design.v; {target.synthesis}; {finish}", folder=folder)
+
+
+def _place(target: Target, folder: Path, *options: str) -> dict[str, Any]:
+    arguments = ["--json", "netlist.json", "--report", "report.json", "--freq", "300", "--timing-allow-fail"]
+    try:
+        run_tool(*target.placer, *arguments, *options, folder=folder)
+    except CheckError as error:
+        raise CheckError(f"the design may not fit the {target.device}; --no-route gives its size. {error}") from None
+    return json.loads((folder / "report.json").read_text(encoding="utf-8"))
+
+
+def _critical_path(report: dict[str, Any]) -> tuple[str, ...]:
+    """The nets along the slowest path from register to register."""
+    paths = [path["path"] for path in report["critical_paths"] if path["from"] == path["to"] != "<async>"]
+    return tuple(f"{step['delay']:.2f} ns {step['net']}" for path in paths for step in path if "net" in step)

@@ -1,0 +1,32 @@
+"""Rearranging bits, in expressions that stay shallow enough for the simulators at any width."""
+
+from collections.abc import Iterable, Sequence
+
+from amaranth import Cat, Value
+
+_FAN_IN = 64
+
+
+def join(parts: Iterable[Value]) -> Value:
+    """`Cat`, nested, since Amaranth's simulator cannot compile thousands of operands in a row."""
+    values = list(parts)
+    while len(values) > _FAN_IN:
+        values = [Cat(values[start : start + _FAN_IN]) for start in range(0, len(values), _FAN_IN)]
+    return values[0] if len(values) == 1 else Cat(values)
+
+
+def gather(value: Value, positions: Sequence[int], width: int = 1) -> Value:
+    """The `width`-bit fields of `value` at these positions, with neighbours taken as one slice."""
+    runs: list[list[int]] = []
+    for position in positions:
+        if runs and runs[-1][1] == position:
+            runs[-1][1] += 1
+        else:
+            runs.append([position, position + 1])
+    return join(value[start * width : stop * width] for start, stop in runs)
+
+
+def transpose(value: Value, rows: int) -> Value:
+    """`rows` equal fields, regrouped so that bit 0 of every field comes first, then bit 1, and so on."""
+    size = len(value) // rows
+    return gather(value, [row * size + bit for bit in range(size) for row in range(rows)])

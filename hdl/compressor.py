@@ -1,0 +1,144 @@
+"""The compressor tree that serves `T_i`, `Q` and every sum."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from amaranth import Cat, Const, Value
+
+from .bits import gather, join
+from .pipeline import Held, Pipeline
+from .schedule import Layer, Placement, schedule
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Numbers in carry-save form: `offset + Σ bit_k << columns[k]`, for `channels` numbers side by side.
+
+    Bit `k` of number `c` is at `k × channels + c`, so one vector operation works on all the numbers at once.
+    """
+
+    columns: tuple[int, ...]
+    channels: int = 1
+    offset: int = 0
+
+    @classmethod
+    def binary(cls, width: int) -> "Layout":
+        return cls(tuple(range(width)))
+
+    @property
+    def width(self) -> int:
+        return len(self.columns) * self.channels
+
+    def numbers(self, word: int) -> list[int]:
+        """What a signal of this layout says when it holds `word`."""
+        return [
+            self.offset + sum((word >> (k * self.channels + channel) & 1) << c for k, c in enumerate(self.columns))
+            for channel in range(self.channels)
+        ]
+
+
+@dataclass(frozen=True)
+class Heap:
+    """Bits that are yet to be added up."""
+
+    layout: Layout
+    bits: Held
+
+
+def _signed_digits(factor: int) -> list[tuple[int, bool]]:
+    """`factor` as few powers of two, as (exponent, is subtracted)."""
+    plain = [(shift, False) for shift in range(factor.bit_length()) if factor >> shift & 1]
+    triple = 3 * factor
+    mixed = [
+        (shift - 1, bool(factor >> shift & 1))
+        for shift in range(1, triple.bit_length())
+        if (triple ^ factor) >> shift & 1
+    ]
+    return mixed if len(mixed) < len(plain) else plain
+
+
+def combine(pipeline: Pipeline, name: str, terms: Iterable[tuple[Heap, int]]) -> Heap:
+    """`Σ heap × factor` as one heap. Constant factors are only shifts and inversions."""
+    parts, columns, offset = [], list[int](), 0
+    for heap, factor in terms:
+        offset += factor * heap.layout.offset
+        for shift, subtracted in _signed_digits(factor):
+            bits = pipeline.fetch(heap.bits)
+            shifted = [column + shift for column in heap.layout.columns]
+            parts.append(~bits if subtracted else bits)
+            columns += shifted
+            offset -= sum(1 << column for column in shifted) if subtracted else 0
+    return Heap(Layout(tuple(columns), offset=offset), pipeline.hold(name, join(parts)))
+
+
+def compress(pipeline: Pipeline, name: str, heap: Heap, *, width: int, bit_cost: float, cycles: int = 0) -> Heap:
+    """Shrink a heap whose bits add up to less than `2**width`, while that costs under `bit_cost` LUTs a bit."""
+    heights = _heights(heap.layout, width)
+    layers = schedule(heights, pipeline.fabric, levels_used=pipeline.levels_used, bit_cost=bit_cost, cycles=cycles)
+    return _build(pipeline, name, heap, layers, width)
+
+
+def add_up(pipeline: Pipeline, name: str, heap: Heap, *, width: int, waiting_bits: int = 0) -> Held:
+    """The heap's value modulo `2**width`, in binary. `waiting_bits` are registered elsewhere until it is ready."""
+    if ones := [column for column in range(width) if heap.layout.offset >> column & 1]:
+        bits = Cat(pipeline.fetch(heap.bits), ~Const(0, len(ones)))
+        heap = Heap(Layout((*heap.layout.columns, *ones)), pipeline.hold(f"{name}_offset", bits))
+    fabric = pipeline.fabric
+    cycle_cost = 1 + waiting_bits * fabric.flip_flop_cost
+    layers = schedule(_heights(heap.layout, width), fabric, levels_used=pipeline.levels_used, cycle_cost=cycle_cost)
+    heap = _build(pipeline, name, heap, layers, width)
+    bits, columns = pipeline.fetch(heap.bits), heap.layout.columns
+    return pipeline.hold(name, Cat(bits[columns.index(c)] if c in columns else Const(0, 1) for c in range(width)))
+
+
+def _heights(layout: Layout, width: int) -> tuple[int, ...]:
+    return tuple(layout.columns.count(column) for column in range(width))
+
+
+def _build(pipeline: Pipeline, name: str, heap: Heap, layers: tuple[Layer, ...], width: int) -> Heap:
+    channels = heap.layout.channels
+    for number, layer in enumerate(layers):
+        pipeline.spend(layer.levels)
+        bits = pipeline.fetch(heap.bits)
+        free = [[k for k, c in enumerate(heap.layout.columns) if c == column] for column in range(width)]
+        made: list[tuple[int, Value]] = []
+        for index, placed in enumerate(layer.placements):
+            operands = []
+            for column, need in enumerate(placed.shape, placed.column):
+                taken, free[column] = free[column][: need * placed.copies], free[column][need * placed.copies :]
+                # Neighbouring bits meet in one counter, which keeps the wires short.
+                operands.append([gather(bits, taken[k::need], channels) for k in range(need)])
+            label = f"{name}{number}_{index}"
+            results = _chain(pipeline, label, operands) if placed.chain else _counter(pipeline, label, operands, placed)
+            made += enumerate(results[: placed.outputs], placed.column)
+        # Bits that sat this layer out go first, so the next layer takes them before they cost a flip-flop.
+        waiting = [(column, gather(bits, rest, channels)) for column, rest in enumerate(free) if rest]
+        groups = sorted(waiting + made, key=lambda group: group[0])
+        columns = tuple(column for column, value in groups for _ in range(len(value) // channels))
+        held = pipeline.hold(f"{name}{number}", join(value for _, value in groups))
+        heap = Heap(replace(heap.layout, columns=columns), held)
+    return heap
+
+
+def _counter(pipeline: Pipeline, name: str, operands: list[list[Value]], placed: Placement) -> list[Value]:
+    """A generalized parallel counter, as full and half adders that together fit one LUT for each output."""
+    results, carries = [], list[Value]()
+    for offset in range(placed.outputs):
+        own = operands[offset] if offset < len(operands) else []
+        column = [pipeline.wire(f"{name}_in{offset}{k}", bit) for k, bit in enumerate(own)] + carries
+        carries = []
+        while len(column) > 1:
+            (a, b, *c), column = column[:3], column[3:]
+            label = f"{offset}{len(carries)}"
+            column.append(pipeline.wire(f"{name}_sum{label}", a ^ b ^ c[0] if c else a ^ b))
+            carries.append(pipeline.wire(f"{name}_carry{label}", a & b | (a | b) & c[0] if c else a & b))
+        results.append(column[0])
+    return results
+
+
+def _chain(pipeline: Pipeline, name: str, operands: list[list[Value]]) -> list[Value]:
+    """An adder of two rows, which synthesis puts on the carry chain."""
+    first, second = (Cat(bits[row] if row < len(bits) else Const(0, 1) for bits in operands) for row in (0, 1))
+    # A third bit enters as the carry out of one more place on the right.
+    total = (Cat(1, first) + Cat(operands[0][2], second))[1:] if len(operands[0]) == 3 else first + second
+    return list(pipeline.wire(f"{name}_total", total))

@@ -1,0 +1,31 @@
+"""The per-level popcounts `T_i` (eq. 5)."""
+
+from amaranth import Signal
+
+from .bits import transpose
+from .compressor import Heap, Layout, compress
+from .fabric import Fabric
+from .pipeline import Pipeline, Stage
+
+
+class Counts(Stage):
+    """Counts the ones of each level. The counts leave in the carry-save form that `layout` describes.
+
+    Only `selected` of the levels go on to be summed, so carries are resolved there, and here only as far as that
+    saves area. The counts are ready no sooner than `wait` clocks on, when the window's position is known.
+    """
+
+    i_bits: Signal
+    o_counts: Signal
+
+    def __init__(self, fabric: Fabric, *, levels: int, redundancy: int, selected: int, wait: int = 0) -> None:
+        pipeline, i_bits = Pipeline(fabric), Signal(levels * redundancy)
+        heap = Heap(Layout((0,) * redundancy, levels), pipeline.hold("bits", transpose(i_bits, levels)))
+        # A bit that is left costs its share of the selection, or if it is selected, an adder's worth in the sum.
+        share = selected / levels
+        select_cost, add_cost = (1, 3) if fabric.lut_inputs == 4 else (0.4, 1.5)
+        bit_cost = (1 - share) * select_cost + share * add_cost + fabric.flip_flop_cost
+        heap = compress(pipeline, "count", heap, width=redundancy.bit_length(), bit_cost=bit_cost, cycles=wait)
+        pipeline.wait_until(wait)
+        self.layout = heap.layout
+        super().__init__(pipeline, {"i_bits": i_bits}, {"o_counts": pipeline.fetch(heap.bits)})

@@ -1,0 +1,35 @@
+"""`select = "fold"`: selection before counting, with no wait for `Q`."""
+
+import operator
+from functools import reduce
+
+from amaranth import Signal
+
+from .bits import join
+from .fabric import Fabric
+from .pipeline import Pipeline, Stage
+
+
+class Fold(Stage):
+    """The bitwise XOR of the levels in each bank; level `i` is in bank `i mod n′`.
+
+    Outside the window a level is all ones or all zeros, so the XOR is the bank's live level or its inverse.
+    """
+
+    i_bits: Signal
+    o_bits: Signal
+
+    def __init__(self, fabric: Fabric, *, levels: int, redundancy: int, window: int) -> None:
+        pipeline, i_bits = Pipeline(fabric), Signal(levels * redundancy)
+        held, size = pipeline.hold("bits", i_bits), window * redundancy
+        while len(held.copies[0]) > size:
+            pipeline.spend()
+            bits = pipeline.fetch(held)
+            groups = [bits[start : start + size] for start in range(0, len(bits), size)]
+            # Only full LUTs before the last level: what is left over waits its turn.
+            fan_in = min(fabric.lut_inputs, len(groups))
+            used = len(groups) // fan_in * fan_in
+            merged = [reduce(operator.xor, groups[start : start + fan_in]) for start in range(0, used, fan_in)]
+            held = pipeline.hold(f"groups{len(groups)}", join(merged + groups[used:]))
+        pipeline.close_cycle()
+        super().__init__(pipeline, {"i_bits": i_bits}, {"o_bits": pipeline.fetch(held)})

@@ -1,0 +1,26 @@
+"""Where the redundant thermometer code comes in."""
+
+from amaranth import Signal
+
+from .bits import gather
+from .fabric import Fabric
+from .pipeline import Pipeline, Stage
+
+
+class InputStage(Stage):
+    """Registers the comparator bits `stages` times, then puts them in plain order and polarity.
+
+    No logic stands before or between the registers, so two or more of them are a synchronizer.
+    """
+
+    i_bits: Signal
+    o_bits: Signal
+
+    def __init__(self, fabric: Fabric, *, width: int, stages: int, inverted: bool, reversed: bool) -> None:
+        pipeline, i_bits = Pipeline(fabric), Signal(width)
+        held = pipeline.hold("bits", i_bits)
+        pipeline.wait_until(stages)
+        bits = pipeline.fetch(held)
+        if reversed:
+            bits = gather(bits, range(width)[::-1])
+        super().__init__(pipeline, {"i_bits": i_bits}, {"o_bits": ~bits if inverted else bits})

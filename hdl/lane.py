@@ -1,0 +1,94 @@
+"""One lane of the datapath, from comparator bits to the table index."""
+
+from dataclasses import dataclass
+
+from amaranth import Cat, Signal, Value
+
+from stochadc.model.plan import Plan
+
+from .bits import gather
+from .coarse import Coarse
+from .compressor import Layout
+from .counts import Counts
+from .fabric import fabric_of
+from .fold import Fold
+from .input_stage import InputStage
+from .pipeline import Held, Pipeline, Stage
+from .weighted_sum import WeightedSum, needs_order
+from .window import Banking, Window, WindowDecoder
+
+
+@dataclass(frozen=True)
+class Probe:
+    """A stage's output, for finding where the RTL first departs from the golden model."""
+
+    stage: str  # the field of `golden.Trace` that it must equal
+    signal: Signal  # named `probe_<stage>` in the lane's module
+    latency: int
+    layout: Layout
+    bank_order: bool = False  # a window whose entry `b` is its level in bank `b`, not its `b`-th level
+
+
+class Lane(Stage):
+    """Input stage, counts, coarse estimator, window and weighted sum, with their latencies matched."""
+
+    i_bits: Signal
+    o_index: Signal
+    o_first: Signal
+
+    def __init__(self, plan: Plan) -> None:
+        array, backend = plan.spec.array, plan.spec.backend
+        fabric = fabric_of(backend)
+        levels, redundancy, moves = plan.levels, plan.redundancy, plan.positions > 1
+        self._pipeline, i_bits = Pipeline(fabric), Signal(plan.comparators)
+        self.probes: list[Probe] = []
+        banking = Banking(levels=levels, window=plan.window, fold=plan.fold, in_order=needs_order(plan))
+        counted = plan.window if plan.fold else levels
+
+        entry = InputStage(
+            fabric, width=len(i_bits), stages=backend.input_stages, inverted=array.inverted, reversed=array.reversed
+        )
+        [bits] = self._add("input_stage", entry, i_bits=self._held(i_bits, 0))
+        first = self._held(Cat(), 0)
+        if moves:
+            coarse = Coarse(fabric, levels=levels, waiting_bits=counted * redundancy.bit_length())
+            leaders = gather(bits.copies[0], range(0, plan.comparators, redundancy))
+            [estimate] = self._add("coarse", coarse, i_bits=self._held(leaders, bits.cycle))
+            first, controls = self._add("decoder", WindowDecoder(fabric, banking), i_coarse=estimate)
+        if moves and plan.fold:
+            [bits] = self._add("fold", Fold(fabric, levels=levels, redundancy=redundancy, window=counted), i_bits=bits)
+        wait = max(0, first.cycle - bits.cycle)
+        counts = Counts(fabric, levels=counted, redundancy=redundancy, selected=plan.window, wait=wait)
+        [selected] = self._add("counts", counts, i_bits=bits)
+        layout = counts.layout
+        self._probe("counts", selected, layout)
+        if moves:
+            self._probe("coarse", estimate)
+            self._probe("first", first)
+            window = Window(fabric, banking, layout, redundancy=redundancy)
+            [selected] = self._add("window", window, i_counts=selected, i_controls=controls)
+            layout = window.layout
+            self._probe("window", selected, layout, bank_order=not banking.in_order)
+        [index] = self._add("weighted_sum", WeightedSum(fabric, plan, layout), i_window=selected, i_first=first)
+        self._probe("index", index)
+
+        pipeline = self._pipeline
+        pipeline.cycle = index.cycle
+        super().__init__(pipeline, {"i_bits": i_bits}, {"o_index": index.copies[0], "o_first": pipeline.fetch(first)})
+
+    @staticmethod
+    def _held(value: Value, cycle: int) -> Held:
+        return Held("bits", cycle, [value])
+
+    def _add(self, name: str, stage: Stage, **inputs: Held) -> list[Held]:
+        """Start a stage as soon as its last input is ready, and return its outputs."""
+        pipeline = self._pipeline
+        pipeline.m.submodules[name] = stage
+        pipeline.cycle = max(held.cycle for held in inputs.values())
+        pipeline.m.d.comb += [getattr(stage, port).eq(pipeline.fetch(held)) for port, held in inputs.items()]
+        outputs = [port for port in stage.signature.members if port not in inputs]
+        return [Held(port[2:], pipeline.cycle + stage.latency, [getattr(stage, port)]) for port in outputs]
+
+    def _probe(self, stage: str, held: Held, layout: Layout | None = None, *, bank_order: bool = False) -> None:
+        signal = self._pipeline.wire(f"probe_{stage}", held.copies[0])
+        self.probes.append(Probe(stage, signal, held.cycle, layout or Layout.binary(len(signal)), bank_order))

@@ -1,0 +1,79 @@
+"""From the table index to the code (eq. 20 and 31), saturating at both ends."""
+
+import numpy as np
+from amaranth import Cat, Const, Signal, Value
+
+from stochadc.model.plan import Plan
+
+from .compressor import Heap, Layout, add_up, combine
+from .fabric import Fabric
+from .lookup import bit_columns, logic_lookup, lookup
+from .pipeline import Held, Pipeline, Stage
+
+
+class OutputTable(Stage):
+    """Looks the index up and, unless it is absolute, adds the window's place on the ladder.
+
+    The outputs are not registered: the core's output register ends their cycle.
+    """
+
+    i_index: Signal
+    i_first: Signal
+    o_code: Signal
+    o_clipped: Signal
+
+    def __init__(self, fabric: Fabric, plan: Plan, *, index_bits: int) -> None:
+        pipeline, i_index, i_first = Pipeline(fabric), Signal(index_bits), Signal(range(plan.positions))
+        index, first = pipeline.hold("index", i_index), pipeline.hold("first", i_first)
+        code, clipped = _absolute(pipeline, plan, index) if plan.absolute else _relative(pipeline, plan, index, first)
+        super().__init__(pipeline, {"i_index": i_index, "i_first": i_first}, {"o_code": code, "o_clipped": clipped})
+
+
+def _absolute(pipeline: Pipeline, plan: Plan, index: Held) -> tuple[Value, Value]:
+    assert plan.table is not None and plan.clips is not None
+    if plan.spec.backend.output == "index":
+        clipped = pipeline.fetch(logic_lookup(pipeline, "clipped", index, plan.clips[:, None]))
+        return pipeline.fetch(index), clipped
+    rows = np.column_stack([bit_columns(plan.table, plan.code_bits), plan.clips])
+    entry = pipeline.fetch(lookup(pipeline, "table", index, rows))
+    return entry[:-1], entry[-1]
+
+
+def _relative(pipeline: Pipeline, plan: Plan, index: Held, first: Held) -> tuple[Value, Value]:
+    assert plan.base is not None
+    entries = np.array([0, plan.max_sum]) if plan.table is None else plan.table
+    lowest, highest = int(plan.base.min() + entries.min()), int(plan.base.max() + entries.max())
+    top = plan.fraction_bits + plan.code_bits
+    width = 1 + max(top, highest.bit_length(), (~min(lowest, -1)).bit_length())
+    ends = _ends(pipeline, plan, index, first) if plan.force_ends else None
+
+    if plan.table is None:
+        term = Heap(Layout.binary(len(index.copies[0])), index)
+    else:
+        columns = np.flatnonzero(bit_columns(plan.table, width).any(axis=0))
+        rows = bit_columns(plan.table, width)[:, columns]
+        term = Heap(Layout(tuple(columns.tolist())), lookup(pipeline, "table", index, rows))
+    steps = np.unique(np.diff(plan.base))
+    if plan.base[0] == 0 and len(steps) <= 1 and (steps >= 0).all():
+        place = (Heap(Layout.binary(len(first.copies[0])), first), int(steps.sum()))
+    else:
+        place = (Heap(Layout.binary(width), logic_lookup(pipeline, "base", first, bit_columns(plan.base, width))), 1)
+    total = add_up(pipeline, "estimate", combine(pipeline, "terms", [(term, 1), place]), width=width)
+
+    pipeline.spend(2 if ends or width - top > 3 else 1)
+    estimate = pipeline.fetch(total)
+    at_bottom, at_top = pipeline.fetch(ends) if ends else (Const(0), Const(0))
+    below = pipeline.wire("below", (estimate[-1] | at_bottom) & ~at_top)
+    above = pipeline.wire("above", estimate[top:-1].any() | at_top)
+    code = (estimate[plan.fraction_bits : top] | above.replicate(plan.code_bits)) & ~below.replicate(plan.code_bits)
+    return code, below | above
+
+
+def _ends(pipeline: Pipeline, plan: Plan, index: Held, first: Held) -> Held:
+    """Whether the lowest window is empty, and whether the highest is full."""
+    pipeline.spend(2)
+    total, position = pipeline.fetch(index), pipeline.fetch(first)
+    full = int(plan.weights[-1].sum()) * plan.redundancy
+    return pipeline.hold(
+        "ends", Cat((position == 0) & (total == 0), (position == plan.positions - 1) & (total == full))
+    )

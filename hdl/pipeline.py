@@ -1,0 +1,74 @@
+"""Placing registers by logic depth."""
+
+from dataclasses import dataclass, field
+
+from amaranth import Module, Signal, Value
+from amaranth.lib import wiring
+
+from .fabric import Fabric
+
+
+@dataclass
+class Held:
+    """A value that was computed in some cycle, followed by its copies in the later ones."""
+
+    name: str
+    cycle: int
+    copies: list[Value] = field(default_factory=list)
+
+
+class Pipeline:
+    """Logic is added in order. `spend` moves time on, and `fetch` registers a value as often as that needs."""
+
+    def __init__(self, fabric: Fabric) -> None:
+        self.m, self.fabric = Module(), fabric
+        self.cycle = 0
+        self.levels_used = 0
+
+    def spend(self, levels: int = 1) -> None:
+        """Make room for logic this many LUTs deep, in a new cycle if the present one is too full."""
+        if self.levels_used + levels > self.fabric.depth:
+            self.close_cycle()
+        self.levels_used += levels
+
+    def close_cycle(self) -> None:
+        if self.levels_used:
+            self.cycle, self.levels_used = self.cycle + 1, 0
+
+    def wait_until(self, cycle: int) -> None:
+        self.close_cycle()
+        self.cycle = max(self.cycle, cycle)
+
+    def wire(self, name: str, value: Value) -> Signal:
+        """Name a value, so that its logic exists once however often it is used."""
+        signal = Signal(len(value), name=name)
+        self.m.d.comb += signal.eq(value)
+        return signal
+
+    def hold(self, name: str, value: Value) -> Held:
+        return Held(name, self.cycle, [value if isinstance(value, Signal) else self.wire(name, value)])
+
+    def fetch(self, held: Held) -> Value:
+        while held.cycle + len(held.copies) <= self.cycle:
+            register = Signal(len(held.copies[-1]), name=f"{held.name}_q{len(held.copies)}", reset_less=True)
+            self.m.d.sync += register.eq(held.copies[-1])
+            held.copies.append(register)
+        return held.copies[self.cycle - held.cycle]
+
+
+class Stage(wiring.Component):
+    """A box of the datapath. It takes one sample every clock and answers `latency` clocks later.
+
+    Its logic is laid out when it is constructed, since the latency and the port widths come out of that.
+    """
+
+    def __init__(self, pipeline: Pipeline, inputs: dict[str, Signal], outputs: dict[str, Value]) -> None:
+        members = {name: wiring.In(len(signal)) for name, signal in inputs.items()}
+        super().__init__(members | {name: wiring.Out(len(value)) for name, value in outputs.items()})
+        for name, signal in inputs.items():
+            setattr(self, name, signal)
+        pipeline.m.d.comb += [getattr(self, name).eq(value) for name, value in outputs.items()]
+        self._module, self.latency = pipeline.m, pipeline.cycle
+
+    def elaborate(self, platform: object) -> Module:
+        return self._module

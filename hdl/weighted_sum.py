@@ -1,0 +1,79 @@
+"""The fixed-point weighted sum `S = Σ η′ₖ(x₀) T_k` (eq. 33)."""
+
+import numpy as np
+from amaranth import Signal
+
+from stochadc.model.plan import Plan
+
+from .bits import gather, join
+from .compressor import Heap, Layout, add_up, combine, compress
+from .fabric import Fabric
+from .lookup import bit_columns, logic_lookup
+from .pipeline import Held, Pipeline, Stage
+
+
+def needs_order(plan: Plan) -> bool:
+    """Unequal constant weights need the counts in window order. Equal or looked-up ones take them as they come."""
+    return len(plan.weights) == 1 and len(set(plan.weights[0])) > 1
+
+
+class WeightedSum(Stage):
+    """Gives the table index: `S`, plus `first × r` when the index is absolute. There are no multipliers."""
+
+    i_window: Signal
+    i_first: Signal
+    o_index: Signal
+
+    def __init__(self, fabric: Fabric, plan: Plan, window: Layout) -> None:
+        pipeline, i_window, i_first = Pipeline(fabric), Signal(window.width), Signal(range(plan.positions))
+        counts, first = pipeline.hold("window", i_window), pipeline.hold("first", i_first)
+        if len(plan.weights) == 1:
+            terms = _constant_terms(pipeline, plan, Heap(window, counts))
+        else:
+            terms = _looked_up_terms(pipeline, plan, Heap(window, counts), first)
+        if plan.absolute:
+            terms.append((Heap(Layout.binary(len(i_first)), first), plan.redundancy))
+        width = max(1, plan.comparators if plan.absolute else plan.max_sum).bit_length()
+        total = add_up(pipeline, "sum", combine(pipeline, "terms", terms), width=width, waiting_bits=len(i_first))
+        pipeline.close_cycle()
+        super().__init__(pipeline, {"i_window": i_window, "i_first": i_first}, {"o_index": pipeline.fetch(total)})
+
+
+def _constant_terms(pipeline: Pipeline, plan: Plan, window: Heap) -> list[tuple[Heap, int]]:
+    """Counts of equal weight are added before they are scaled, which halves the work on a symmetric row."""
+    row, layout, terms = plan.weights[0], window.layout, []
+    start, ends = (pipeline.cycle, pipeline.levels_used), []
+    for weight in map(int, np.unique(row)):
+        pipeline.cycle, pipeline.levels_used = start
+        members = np.flatnonzero(row == weight).tolist()
+        places = [plane * layout.channels + member for plane in range(len(layout.columns)) for member in members]
+        group = Layout(tuple(np.repeat(layout.columns, len(members)).tolist()), offset=layout.offset * len(members))
+        heap = Heap(group, pipeline.hold(f"weight{weight}", gather(pipeline.fetch(window.bits), places)))
+        if weight.bit_count() > 1:
+            width = (plan.redundancy * len(members) - group.offset).bit_length()
+            heap = compress(pipeline, f"weight{weight}_", heap, width=width, bit_cost=5)
+        terms.append((heap, weight))
+        ends.append((pipeline.cycle, pipeline.levels_used))
+    pipeline.cycle, pipeline.levels_used = max(ends)
+    return terms
+
+
+def _looked_up_terms(pipeline: Pipeline, plan: Plan, window: Heap, first: Held) -> list[tuple[Heap, int]]:
+    """Each window position has its own row, stored in bank order so that the counts need no rotation."""
+    layout, bits = window.layout, max(1, int(plan.weights.max()).bit_length())
+    rows = np.array([np.roll(row, position) for position, row in enumerate(plan.weights)])
+    table = bit_columns(rows.ravel(), bits).reshape(*rows.shape, bits).transpose(0, 2, 1).reshape(len(rows), -1)
+    looked_up = logic_lookup(pipeline, "weights", first, table)
+    pipeline.spend()
+    weights, counts = pipeline.fetch(looked_up), pipeline.fetch(window.bits)
+    shifts = np.repeat(np.arange(bits), plan.window)
+    products = join(
+        weights & counts.word_select(plane, plan.window).replicate(bits) for plane in range(len(layout.columns))
+    )
+    columns = tuple(np.add.outer(layout.columns, shifts).ravel().tolist())
+    terms = [(Heap(Layout(columns), pipeline.hold("products", products)), 1)]
+    if layout.offset:
+        # -weight is its inverse less a constant.
+        inverse = Layout(tuple(shifts.tolist()), offset=-int((1 << shifts).sum()))
+        terms.append((Heap(inverse, pipeline.hold("inverse", ~weights)), -layout.offset))
+    return terms
