@@ -61,6 +61,22 @@ def matching(wanted: str, names: Sequence[str]) -> list[int]:
     return []
 
 
+def choose(path: Path, names: Sequence[str], wanted: str | None, candidates: Sequence[int], option: str) -> int:
+    """The place of the column that `wanted` names or numbers from 1, or else of the only candidate."""
+    if wanted is not None:
+        candidates = matching(wanted, names)
+        if not candidates and wanted.isdecimal() and len(wanted) < 9 and 1 <= int(wanted) <= len(names):
+            return int(wanted) - 1
+        if not candidates:
+            raise InputError(f"{path}: no column is named {shown(wanted)}; there are {listed(names)}")
+    if len(candidates) == 1:
+        return candidates[0]
+    offered = [names[place] for place in candidates] or names
+    problem = "several columns fit" if candidates else "no column fits"
+    way = "its number from 1" if len(set(offered)) < len(offered) else "one"
+    raise InputError(f"{path}: {problem}; name {way} with {option}: {listed(offered)}")
+
+
 def leaf_name(name: str) -> str:
     """A signal's name without its hierarchy."""
     return re.split(r"[/|]|\.(?![.\d])", name)[-1]
@@ -210,18 +226,7 @@ class Table:
 
     def choose(self, column: str | None, candidates: Sequence[int], *, option: str = "--column") -> int:
         """The place of the column named, or else of the only candidate. `option` is how the user names one."""
-        if column is not None:
-            candidates = matching(column, self.names)
-            if not candidates and column.isdecimal() and len(column) < 9 and 1 <= int(column) <= len(self.names):
-                return int(column) - 1
-            if not candidates:
-                raise InputError(f"{self.path}: no column is named {shown(column)}; there are {listed(self.names)}")
-        if len(candidates) == 1:
-            return candidates[0]
-        names = [self.names[place] for place in candidates] or self.names
-        problem = "several columns fit" if candidates else "no column fits"
-        way = "its number from 1" if len(set(names)) < len(names) else "one"
-        raise InputError(f"{self.path}: {problem}; name {way} with {option}: {listed(names)}")
+        return choose(self.path, self.names, column, candidates, option)
 
     def blocks(self, progress: Progress | None = None) -> Iterator[Block]:
         """The body, from the top each time. `progress` is called with the share of the file that has been read."""
