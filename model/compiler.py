@@ -3,16 +3,21 @@
 from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from typing import cast
 
 import numpy as np
 
-from .arrays import Floats, Ints
+from .arrays import Bools, Floats, Ints
+from .bayes import Rule
+from .count_posterior import CountPosterior
 from .errors import InputError
 from .forecast import Forecast
 from .information import slope
-from .inversion import invert_sum
+from .inversion import invert_count, invert_sum
 from .ladder import Ladder
 from .plan import Plan
+from .priors import Alphabet, input_prior
 from .spec import MAX_CODE_BITS, Spec
 from .spec_file import SpecLike, load_spec
 
@@ -30,6 +35,8 @@ def compile_plan(source: PlanLike) -> Plan:
         return source
     spec = load_spec(source)
     ladder = Ladder.from_spec(spec)
+    if spec.backend.estimator not in ("ml", "linear"):
+        return _bayesian_plan(spec, ladder)
     forecast = Forecast(ladder, fold=spec.backend.select == "fold")
     if spec.backend.estimator == "linear":
         return _with_ends(_linear_plan(spec, ladder, forecast))
@@ -39,7 +46,7 @@ def compile_plan(source: PlanLike) -> Plan:
 
 
 def calibrated_plan(source: SpecLike, index_volts: Floats | None = None) -> Plan:
-    """The plan for one chip, whose absolute index `k` stands for `index_volts[k]`; without those, its starting point."""
+    """One chip's plan, whose absolute index `k` stands for `index_volts[k]`; without those, its starting point."""
     spec = load_spec(source)
     if spec.backend.estimator != "ml" or spec.backend.weights == "likelihood" or spec.backend.weight_bits:
         raise InputError('calibration needs backend.estimator = "ml" and backend.weights = "unit", or neither key')
@@ -57,6 +64,14 @@ def with_table(plan: Plan, index_volts: Floats) -> Plan:
     codes[[0, -1]] = -1, plan.max_code + 1
     table = np.clip(codes, 0, plan.max_code).astype(np.int64)
     return replace(plan, table=table, clips=table != codes)
+
+
+def belongs_to_one_chip(plan: Plan) -> bool:
+    """Whether the plan's table was learned from a chip, and is not the one that its spec gives."""
+    backend = plan.spec.backend
+    if not plan.absolute or backend.estimator != "ml" or backend.output == "index":
+        return False
+    return with_table(plan, invert_count(plan.ladder)).fingerprint != plan.fingerprint
 
 
 def slope_table(ladder: Ladder, window: int) -> Floats:
@@ -79,16 +94,22 @@ def _has_likelihood_weights(spec: Spec, ladder: Ladder) -> bool:
     return asked or bool(backend.weights is None and suits)
 
 
-def _window(spec: Spec, ladder: Ladder, forecast: Forecast, error: Callable[[int], float]) -> int:
+def _smallest_window(
+    spec: Spec, ladder: Ladder, error: Callable[[int], float], allowance: Callable[[float], float]
+) -> int:
     """The spec's window, or the smallest one that costs little beside a window over every undecided level."""
     if spec.backend.window:
         return spec.backend.window
     widest = min(len(ladder.levels), 2 * ladder.band_size + 2)
-    best = error(widest)
-    # An array that is already some way above the bound has less to give away.
-    allowed = best * (1 + np.clip(1.028 - best / forecast.bound, 0.002, 0.005))
-    narrowest = min(2, widest)
+    allowed, narrowest = allowance(error(widest)), min(2, widest)
     return narrowest + bisect_left(range(narrowest, widest), True, key=lambda window: error(window) <= allowed)
+
+
+def _window(spec: Spec, ladder: Ladder, forecast: Forecast, error: Callable[[int], float]) -> int:
+    # An array that is already some way above the bound has less to give away.
+    return _smallest_window(
+        spec, ladder, error, lambda best: best * (1 + np.clip(1.028 - best / forecast.bound, 0.002, 0.005))
+    )
 
 
 def _code_bits(spec: Spec, ladder: Ladder, error: float) -> int:
@@ -113,10 +134,37 @@ def _absolute_plan(spec: Spec, ladder: Ladder, forecast: Forecast, *, calibrated
         spec=spec, ladder=ladder, weights=np.ones((1, window), np.int64), code_bits=_code_bits(spec, ladder, error)
     )
     if spec.backend.output == "index":
-        clips = (volts < ladder.low) | (volts > ladder.high)
-        clips[[0, -1]] = True
-        return replace(plan, table=np.arange(len(volts)), clips=clips, code_bits=plan.comparators.bit_length())
+        table, clips = np.arange(len(volts)), _outside(ladder, volts)
+        return replace(plan, table=table, clips=clips, code_bits=plan.comparators.bit_length())
     return with_table(plan, volts)
+
+
+def _bayesian_plan(spec: Spec, ladder: Ladder) -> Plan:
+    """An absolute-index plan whose table holds the posterior's mean, median, mode or likeliest symbol."""
+    estimator = spec.backend.estimator
+    if spec.backend.output == "index":
+        raise InputError(f'backend.output = "index": estimator = "{estimator}" lives in the output table; use "code"')
+    prior = input_prior(spec, ladder)
+    forecast = Forecast(ladder, fold=spec.backend.select == "fold", prior=prior)
+    posterior = CountPosterior(ladder, prior)
+    if isinstance(prior, Alphabet):
+        table, code_bits = posterior.decisions(), (len(prior.symbols) - 1).bit_length()
+        errors = partial(forecast.symbol_error, decided=prior.symbols[table])
+        window = _smallest_window(spec, ladder, errors, lambda best: 1.01 * best + 1e-12)
+    else:
+        volts = posterior.estimates(cast(Rule, estimator))
+        window = _window(spec, ladder, forecast, forecast.absolute_error)
+        code_bits = _code_bits(spec, ladder, forecast.absolute_error(window, volts))
+        table = np.rint((volts - ladder.low) / ladder.span * ((1 << code_bits) - 1)).astype(np.int64)
+    weights, clips = np.ones((1, window), np.int64), _outside(ladder, forecast.count_table)
+    return Plan(spec=spec, ladder=ladder, weights=weights, table=table, clips=clips, code_bits=code_bits)
+
+
+def _outside(ladder: Ladder, index_volts: Floats) -> Bools:
+    """The indices at which the input looks out of range."""
+    clips = (index_volts < ladder.low) | (index_volts > ladder.high)
+    clips[[0, -1]] = True
+    return clips
 
 
 def _relative_window(spec: Spec, ladder: Ladder, forecast: Forecast) -> int:
@@ -178,7 +226,7 @@ def _relative_plan(spec: Spec, ladder: Ladder, forecast: Forecast) -> Plan:
 
 
 def _even_base(step: float, positions: int, bits: int) -> tuple[Ints, float]:
-    """`first × step` with the step rounded to `bits` of fraction, and the mean amount in codes that this falls short."""
+    """`first × step` with the step rounded to `bits` of fraction, and its mean shortfall in codes."""
     rounded = round(step * 2**bits)
     return rounded * np.arange(positions), (step - rounded / 2**bits) * (positions - 1) / 2
 

@@ -6,19 +6,13 @@ from . import golden
 from .arrays import Floats, Ints, chunks
 from .ladder import Ladder
 from .plan import Plan
+from .references import Counts
 
 
-def draw_counts(ladder: Ladder, volts: Floats, rng: np.random.Generator) -> tuple[Ints, Ints, Ints]:
-    """For each input, the lowest level of its band, `T_i` over the band, and `Q`."""
+def draw_counts(ladder: Ladder, volts: Floats, rng: np.random.Generator) -> tuple[Counts, Ints]:
+    """`T_i` and `Q` for each input."""
     start, high, leaders = _draw_leaders(ladder, volts, rng)
-    return start, leaders + _draw_others(ladder, high, rng), start + leaders.sum(axis=1)
-
-
-def window_counts(ladder: Ladder, start: Ints, counts: Ints, first: Ints, window: int) -> Ints:
-    """The counts of `window` levels from `first` upwards, given those of a band from `start` upwards."""
-    places = (first - start)[:, None] + np.arange(window)
-    inside = np.take_along_axis(counts, np.clip(places, 0, counts.shape[1] - 1), axis=1)
-    return np.where(places < 0, ladder.redundancy, np.where(places < counts.shape[1], inside, 0))
+    return Counts(ladder, start, leaders + _draw_others(ladder, high, rng)), start + leaders.sum(axis=1)
 
 
 def convert_window(plan: Plan, window: Ints, first: Ints) -> tuple[Ints, Ints]:
@@ -46,9 +40,9 @@ def _draw_others(ladder: Ladder, high: Floats, rng: np.random.Generator) -> Ints
 
 
 def _exact_codes(plan: Plan, volts: Floats, rng: np.random.Generator) -> Ints:
-    start, counts, coarse = draw_counts(plan.ladder, volts, rng)
+    counts, coarse = draw_counts(plan.ladder, volts, rng)
     first = golden.first_level(plan, coarse)
-    return convert_window(plan, window_counts(plan.ladder, start, counts, first, plan.window), first)[1]
+    return convert_window(plan, counts.window(first, plan.window), first)[1]
 
 
 def _folded_codes(plan: Plan, volts: Floats, rng: np.random.Generator) -> Ints:

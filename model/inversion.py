@@ -4,19 +4,23 @@ import numpy as np
 
 from .arrays import Floats, chunks
 from .ladder import Ladder
-from .offsets import Law
+from .laws import Law
 
 # No finite input has an empty or a full sum as its mean, so those two move in by this share of one count.
 _END_SHARE = 0.25
 _FLAT = 1e-6
 
 
-def _grid(levels: Floats, law: Law) -> Floats:
-    """Inputs that resolve every level's transition."""
+def transition_grid(levels: Floats, law: Law) -> Floats:
+    """Rising inputs that resolve every level's transition."""
     _, distinct = np.unique(np.floor((levels - levels[0]) / law.sigma), return_index=True)
     anchors = levels[np.append(distinct, -1)]
     points = int(np.clip(500_000 // len(anchors), 33, 1025))
-    return np.unique(anchors[:, None] + law.quantile_grid(points))
+    grid = np.unique(anchors[:, None] + law.quantile_grid(points))
+    # Where transitions overlap, points pile up. Keeping both ends of each short stretch keeps a bounded law's edges.
+    stretch = np.floor((grid - levels[0]) / law.sigma * np.clip((1 << 17) // len(levels), 3, 64))
+    changes = np.diff(stretch) > 0
+    return grid[np.append(True, changes) | np.append(changes, True)]
 
 
 def _solve(grid: Floats, means: Floats, sums: Floats) -> Floats:
@@ -28,14 +32,14 @@ def _solve(grid: Floats, means: Floats, sums: Floats) -> Floats:
 def invert_count(ladder: Ladder) -> Floats:
     """Volts for every absolute index, 0 … n r."""
     total = len(ladder.levels) * ladder.redundancy
-    grid = _grid(ladder.levels, ladder.law)
+    grid = transition_grid(ladder.levels, ladder.law)
     return _solve(grid, ladder.expected_count(grid), np.clip(np.arange(total + 1), _END_SHARE, total - _END_SHARE))
 
 
 def invert_sum(ladder: Ladder, weights: Floats, sums: Floats) -> Floats:
     """Volts for these values of `S` in the lowest window position, by inverting `E_x[S]` (eq. 34)."""
     levels = ladder.levels[: len(weights)]
-    grid = _grid(levels, ladder.law)
+    grid = transition_grid(levels, ladder.law)
     grid = grid[:: 1 + len(grid) * len(levels) // 4_000_000]
     means = np.concatenate(
         [ladder.law.cdf(grid[rows, None] - levels) @ weights for rows in chunks(len(grid), len(levels))]

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from .arrays import Floats, Ints, chunks
 from .errors import InputError
-from .offsets import Law, decision_law, offset_law
+from .laws import Law
+from .offsets import decision_law, offset_law
 from .spec import Spec
 
 
@@ -36,7 +37,7 @@ class Ladder:
         )
         low, high = map(float, array.range or ends)
         law = decision_law(spec.offsets, offsets)
-        reach = levels[[0, -1]] + law.quantile_grid(2)
+        reach = levels[[0, -1]] + law.reach
         if high <= reach[0] or low >= reach[1]:
             raise InputError(
                 f"array.range = [{low:g}, {high:g}]: must overlap the thresholds, {reach[0]:g} to {reach[1]:g} V"
@@ -58,7 +59,7 @@ class Ladder:
     @cached_property
     def band_size(self) -> int:
         """The most levels that can be undecided for one input."""
-        lowest, highest = self.law.quantile_grid(2)
+        lowest, highest = self.law.reach
         ends = np.searchsorted(self.levels, self.levels + (highest - lowest), side="right")
         return int((ends - np.arange(len(ends))).max())
 
@@ -67,18 +68,21 @@ class Ladder:
 
         Levels below the band are all ones and levels above it all zeros, so a long ladder costs no more than a short.
         """
-        start = np.searchsorted(self.levels, volts - self.law.quantile_grid(2)[1])
+        start = np.searchsorted(self.levels, volts - self.law.reach[1])
         start = np.minimum(start, len(self.levels) - self.band_size)
         return start, volts[:, None] - self.levels[start[:, None] + np.arange(self.band_size)]
 
+    def count_moments(self, volts: Floats) -> tuple[Floats, Floats]:
+        """The mean number of comparators that are high, `r Σ F_i(x)`, and its variance over chips."""
+        mean, variance = np.empty((2, len(volts)))
+        for rows in chunks(len(volts), self.band_size, 1 << 16):
+            start, overdrive = self.band(volts[rows])
+            high = self.law.cdf(overdrive)
+            mean[rows], variance[rows] = start + high.sum(axis=1), np.einsum("ij,ij->i", high, 1 - high)
+        return self.redundancy * mean, self.redundancy * variance
+
     def expected_count(self, volts: ArrayLike) -> Floats:
-        """The mean number of comparators that are high, `r Σ F_i(x)`."""
-        inputs = np.ravel(volts)
-        total = np.empty(len(inputs))
-        for rows in chunks(len(inputs), self.band_size):
-            start, overdrive = self.band(inputs[rows])
-            total[rows] = start + self.law.cdf(overdrive).sum(axis=1)
-        return self.redundancy * total.reshape(np.shape(volts))
+        return self.count_moments(np.ravel(volts))[0].reshape(np.shape(volts))
 
     def centres(self, window: int) -> Floats:
         """`x0` of every window position: the median of its levels, moved by the offsets' median."""
@@ -86,5 +90,10 @@ class Ladder:
         return (self.levels[first + (window - 1) // 2] + self.levels[first + window // 2]) / 2 + self.law.median
 
     def spread_inputs(self, count: int) -> Floats:
-        """Inputs spread evenly over the range, in golden-ratio steps that cannot lock onto the ladder."""
-        return self.low + self.span * np.sort((0.5 + np.arange(count) * (5**0.5 - 1) / 2) % 1)
+        """Inputs spread evenly over the range."""
+        return self.low + self.span * spread_shares(count)
+
+
+def spread_shares(count: int) -> Floats:
+    """Rising numbers spread evenly from 0 to 1, in golden-ratio steps that cannot lock onto the ladder."""
+    return np.sort((0.5 + np.arange(count) * (5**0.5 - 1) / 2) % 1)

@@ -1,4 +1,4 @@
-"""One chip's transfer curve, and its error over a ramp.
+"""One chip's transfer curve, and its error over a ramp or a sine.
 
 Without noise the output changes only at a threshold, so the error is integrated step by step, with no sampling error.
 """
@@ -6,17 +6,17 @@ Without noise the output changes only at a threshold, so the error is integrated
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
 
 from . import golden
 from .arrays import Floats, Ints, chunks
 from .chip import Chip
 from .ensemble import convert_window
-from .plan import Plan
+from .ladder import spread_shares
 
 # Past this many window counts a chip, its staircase is sampled.
 _MOST_COUNTS = 1 << 20
-_RAMP_SAMPLES = 4096
-_FEWEST_SAMPLES = 256
+_NOISE_SCORES = special.ndtri((np.arange(48) + 0.5) / 48)
 
 
 def ramp_enob(span: float, mse: Floats | float) -> Floats:
@@ -54,6 +54,17 @@ def quiet_outputs(chip: Chip, volts: Floats) -> tuple[Ints, Ints]:
     return index, code
 
 
+def outputs(chip: Chip, volts: Floats) -> tuple[Ints, Ints]:
+    """The table index and the code of each input. A noisy chip goes through words and the whole golden model."""
+    if not chip.noise:
+        return quiet_outputs(chip, volts)
+    index, code = np.empty((2, len(volts)), int)
+    for rows in chunks(len(volts), chip.plan.comparators, 1 << 22):
+        result = golden.trace(chip.plan, chip.sample(volts[rows]))
+        index[rows], code[rows] = result.index, result.code
+    return index, code
+
+
 @dataclass(frozen=True)
 class Staircase:
     """Stretches of the range, and what the core makes of each."""
@@ -65,39 +76,57 @@ class Staircase:
     code: Ints
 
     def error(self, estimates: Floats) -> float:
+        """The mean square error in V², when each stretch reads as these volts."""
         return float(self.shares @ ((estimates - self.volts) ** 2 + self.spreads))
 
 
-def staircase(chip: Chip, *, complete: bool = False) -> Staircase:
-    """Every step of the chip without its noise; unless `complete`, an even sample of them if they are very many."""
-    plan, ladder = chip.plan, chip.plan.ladder
-    if not complete and plan.comparators * plan.window > _MOST_COUNTS:
-        volts = ladder.spread_inputs(max(_FEWEST_SAMPLES, _MOST_COUNTS // plan.window))
-        return _sampled(volts, *quiet_outputs(chip, volts))
+def staircase(chip: Chip) -> Staircase:
+    """The chip over its range: every step, or a sample of inputs if it is noisy or very large."""
+    plan = chip.plan
+    if not chip.noise and plan.comparators * plan.window <= _MOST_COUNTS:
+        return _steps(chip)
+    volts = plan.ladder.spread_inputs(_samples(chip))
+    return Staircase(volts, np.full(len(volts), 1 / len(volts)), np.zeros(len(volts)), *outputs(chip, volts))
+
+
+def sine_sndr_db(chip: Chip) -> float:
+    """The SNDR of a sine that fills the range."""
+    ladder = chip.plan.ladder
+    volts = ladder.low + ladder.span * (1 - np.cos(np.pi * spread_shares(_samples(chip)))) / 2
+    estimates = chip.plan.volts(outputs(chip, volts)[1])
+    if not np.ptp(estimates):
+        return -np.inf
+    # The core has no memory, so the tone in its output is the part that is in proportion to the input.
+    tone = np.corrcoef(volts, estimates)[0, 1] ** 2
+    return float(10 * np.log10(tone / (1 - tone)))
+
+
+def ideal_table(chip: Chip) -> Floats:
+    """Volts for each absolute index, as a calibration that knew every threshold would set them."""
+    steps, ladder = _steps(chip), chip.plan.ladder
+    targets = _count_crossings(chip, steps.volts) if chip.noise else steps.volts
+    shares = np.bincount(steps.index, steps.shares)
+    seen = np.flatnonzero(shares)
+    means = np.bincount(steps.index, steps.shares * targets)[seen] / shares[seen]
+    return np.interp(np.arange(chip.plan.comparators + 1), seen, means, ladder.low, ladder.high)
+
+
+def _steps(chip: Chip) -> Staircase:
+    ladder = chip.plan.ladder
     edges = np.unique(np.clip(np.append(chip.thresholds, [-np.inf, np.inf]), ladder.low, ladder.high))
     volts, widths = (edges[1:] + edges[:-1]) / 2, np.diff(edges)
     return Staircase(volts, widths / ladder.span, widths**2 / 12, *quiet_outputs(chip, volts))
 
 
-def noisy_ramp(chip: Chip, samples: int) -> Staircase:
-    """The chip with its noise, through comparator words and the whole golden model."""
-    volts = chip.plan.ladder.spread_inputs(samples)
-    index, code = np.empty((2, samples), int)
-    for rows in chunks(samples, chip.plan.comparators, 1 << 22):
-        result = golden.trace(chip.plan, chip.sample(volts[rows]))
-        index[rows], code[rows] = result.index, result.code
-    return _sampled(volts, index, code)
+def _count_crossings(chip: Chip, volts: Floats) -> Floats:
+    """The inputs at which the noisy chip's mean count equals the quiet chip's count at `volts`."""
+    thresholds = np.sort(chip.thresholds, axis=None)
+    blurred = np.sort(thresholds[:, None] + chip.noise * _NOISE_SCORES, axis=None)
+    blurred = np.clip(np.concatenate([[-np.inf], blurred, [np.inf]]), chip.plan.ladder.low, chip.plan.ladder.high)
+    passed = np.searchsorted(thresholds, volts) * len(_NOISE_SCORES)
+    return (blurred[passed] + blurred[passed + 1]) / 2
 
 
-def _sampled(volts: Floats, index: Ints, code: Ints) -> Staircase:
-    return Staircase(volts, np.full(len(volts), 1 / len(volts)), np.zeros(len(volts)), index, code)
-
-
-def ramp_samples(plan: Plan) -> int:
-    return int(np.clip((1 << 24) // plan.comparators, 4 * _FEWEST_SAMPLES, _RAMP_SAMPLES))
-
-
-def ramp_error(chip: Chip) -> float:
-    """The mean square error of the chip's codes over the range, in V²."""
-    steps = noisy_ramp(chip, ramp_samples(chip.plan)) if chip.noise else staircase(chip)
-    return steps.error(chip.plan.volts(steps.code))
+def _samples(chip: Chip) -> int:
+    plan = chip.plan
+    return int(np.clip((1 << 24) // plan.comparators if chip.noise else _MOST_COUNTS // plan.window, 512, 4096))

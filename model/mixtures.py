@@ -1,0 +1,79 @@
+"""Laws with no closed form: one that is fitted to measured samples, and the sum of an offset and noise."""
+
+import numpy as np
+from scipy import special
+
+from .arrays import Floats, chunks
+from .laws import Curve, Law, named_law
+
+_TABLE_POINTS = 2049
+_TABLE_SIGMAS = 7.5
+_MOST_HELD_OUT = 1024
+# The gain in log likelihood that a narrower kernel must show before it is believed over a normal law.
+_EVIDENCE = 4.0
+
+
+def fitted_law(volts: Floats) -> Law:
+    """A smooth law with the samples' mean and variance, and as much of their shape as they give evidence for.
+
+    It is a kernel density whose centres shrink towards the mean as the kernel widens, so the widest is the normal law.
+    """
+    mean, sigma = float(volts.mean()), float(volts.std(ddof=1))
+    scores = np.sort(volts - mean) / volts.std()
+    width = _kernel_width(scores)
+    if width == 1:
+        return named_law("normal", mean, sigma)
+    scores = scores * np.sqrt(1 - width**2)
+    # Centres far closer than the kernel is wide act as one.
+    _, starts, sizes = np.unique(np.floor(scores / width * 16), return_index=True, return_counts=True)
+    centres = mean + sigma * np.add.reduceat(scores, starts) / sizes
+    kernel = named_law("normal", 0, sigma * width)
+    margin = _TABLE_SIGMAS * kernel.sigma
+    grid = np.linspace(centres[0] - margin, centres[-1] + margin, 2 * _TABLE_POINTS)
+    return _mixture(kernel, centres, np.log(sizes / len(scores)), grid, sigma)
+
+
+def _kernel_width(scores: Floats) -> float:
+    """The width, in standard deviations, at which each sample is best predicted by the others."""
+    # Rounded samples must not pass for a law made of spikes.
+    narrowest = np.median(np.diff(np.unique(scores)))
+    held = np.random.default_rng(0).permutation(scores)[:_MOST_HELD_OUT]
+
+    def fit(width: float) -> float:
+        exponents = -(((held[:, None] - held * np.sqrt(1 - width**2)) / width) ** 2) / 2
+        np.fill_diagonal(exponents, -np.inf)
+        return float((special.logsumexp(exponents, axis=1) - np.log(width)).sum()) + _EVIDENCE * (width == 1)
+
+    return max((float(width) for width in 2 ** -np.arange(0, 6.5, 0.5) if width == 1 or width >= narrowest), key=fit)
+
+
+def with_noise(static: Law, noise: float) -> Law:
+    """The law of a draw from `static` plus normal noise."""
+    normal = named_law("normal", 0, noise)
+    scores = np.linspace(-_TABLE_SIGMAS, _TABLE_SIGMAS, _TABLE_POINTS)
+    grid = static.ppf(special.ndtr(scores)) + noise * scores
+    # The narrower law is the one cut into points, so that the wider smooths over the cuts.
+    narrow, wide = (normal, static) if noise < static.sigma else (static, normal)
+    nodes = np.linspace(-8, 8, 401)
+    log_shares = special.log_softmax(-(nodes**2) / 2)
+    return _mixture(wide, narrow.ppf(special.ndtr(nodes)), log_shares, grid, float(np.hypot(static.sigma, noise)))
+
+
+def _mixture(kernel: Law, centres: Floats, log_shares: Floats, grid: Floats, sigma: float) -> Law:
+    """Copies of `kernel` moved to `centres`, tabulated once over `grid` so that each use is one interpolation."""
+
+    def tabulated(curve: Curve) -> Floats:
+        blocks = (curve(grid[rows, None] - centres) + log_shares for rows in chunks(len(grid), len(centres)))
+        return np.maximum(np.concatenate([special.logsumexp(block, axis=1) for block in blocks]), -700)
+
+    below, above = np.minimum(tabulated(kernel.logcdf), 0), np.minimum(tabulated(kernel.logsf), 0)
+    density = tabulated(kernel.logpdf)
+    return Law(
+        cdf=lambda volts: special.expit(np.interp(volts, grid, below - above)),
+        logcdf=lambda volts: np.interp(volts, grid, below),
+        logsf=lambda volts: np.interp(volts, grid, above),
+        logpdf=lambda volts: np.interp(volts, grid, density, left=-np.inf, right=-np.inf),
+        ppf=lambda share: np.interp(special.logit(share), below - above, grid),
+        mean=kernel.mean + float(np.exp(log_shares) @ centres),
+        sigma=sigma,
+    )
