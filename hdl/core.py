@@ -8,7 +8,10 @@ from stochadc.model.compiler import PlanLike, compile_plan
 
 from .fabric import fabric_of
 from .lane import Lane
+from .loadable_table import LoadableTable
 from .output_table import OutputTable
+from .table_loader import load_layout
+from .table_port import TablePort
 
 
 class Core(wiring.Component):
@@ -16,6 +19,16 @@ class Core(wiring.Component):
 
     With several lanes the data ports are concatenated, earliest sample lowest. Reset clears only the valid chain and
     the outputs, and the outputs are zero whenever `o_valid` is low.
+
+    A calibrated core adds the table port, whose inputs are all idle at zero. Reset puts the plan's own table in
+    force. A table is the `n r + 1` words of `model.table_port.table_entries`; its first and last never change.
+
+    - To load, pulse `i_table_start`, give every entry in order on `i_table_entry` with `i_table_write` high, at any
+      pace, then pulse `i_table_commit`. Strobes in one clock act in that order. Samples keep flowing meanwhile.
+    - `switch_latency` clocks after the commit `o_table_switched` pulses, in the first clock whose codes come from the
+      new table, and `o_table_loaded` stays high from then on. A commit after too few or too many entries does nothing.
+    - To read the table in force, pulse `i_table_read` with `i_table_index`, as often as every clock. `read_latency`
+      clocks later `o_table_valid` pulses with `o_table_entry`.
     """
 
     i_valid: Signal
@@ -23,22 +36,49 @@ class Core(wiring.Component):
     o_valid: Signal
     o_code: Signal
     o_clipped: Signal
+    i_table_start: Signal
+    i_table_write: Signal
+    i_table_entry: Signal
+    i_table_commit: Signal
+    o_table_switched: Signal
+    o_table_loaded: Signal
+    i_table_read: Signal
+    i_table_index: Signal
+    o_table_valid: Signal
+    o_table_entry: Signal
 
     def __init__(self, source: PlanLike) -> None:
         self.plan = plan = compile_plan(source)
         self.lanes = [Lane(plan) for _ in range(plan.lanes)]
-        fabric = fabric_of(plan.spec.backend)
-        self._tables = [OutputTable(fabric, plan, index_bits=len(lane.o_index)) for lane in self.lanes]
+        fabric, calibration = fabric_of(plan.spec.backend), plan.spec.backend.calibration
+        members = {
+            "i_valid": In(1),
+            "i_bits": In(plan.lanes * plan.comparators),
+            "o_valid": Out(1),
+            "o_code": Out(plan.lanes * plan.code_bits),
+            "o_clipped": Out(plan.lanes),
+        }
+        self._port = None if calibration == "none" else TablePort(fabric, plan)
+        self._tables = [
+            LoadableTable(fabric, plan) if self._port else OutputTable(fabric, plan, index_bits=len(lane.o_index))
+            for lane in self.lanes
+        ]
         self.latency = self.lanes[0].latency + self._tables[0].latency + 1
-        super().__init__(
-            {
-                "i_valid": In(1),
-                "i_bits": In(plan.lanes * plan.comparators),
-                "o_valid": Out(1),
-                "o_code": Out(plan.lanes * plan.code_bits),
-                "o_clipped": Out(plan.lanes),
+        if self._port:
+            self.switch_latency, self.read_latency = self._port.switch_latency, self._port.read_latency
+            members |= {
+                "i_table_start": In(1),
+                "i_table_write": In(1),
+                "i_table_entry": In(len(self._port.o_entry)),
+                "i_table_commit": In(1),
+                "o_table_switched": Out(1),
+                "o_table_loaded": Out(1),
+                "i_table_read": In(1),
+                "i_table_index": In(len(self._port.i_index)),
+                "o_table_valid": Out(1),
+                "o_table_entry": Out(len(self._port.o_entry)),
             }
-        )
+        super().__init__(members)
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -47,8 +87,11 @@ class Core(wiring.Component):
             m.d.comb += [
                 lane.i_bits.eq(self.i_bits.word_select(number, self.plan.comparators)),
                 table.i_index.eq(lane.o_index),
-                table.i_first.eq(lane.o_first),
             ]
+            if isinstance(table, OutputTable):
+                m.d.comb += table.i_first.eq(lane.o_first)
+            elif self._port:
+                m.d.comb += table.i_update.eq(self._port.o_update)
         in_flight = Signal(self.latency - 1)
         valid = Cat(self.i_valid, in_flight)
         m.d.sync += [
@@ -58,4 +101,23 @@ class Core(wiring.Component):
             self.o_code.eq(Cat(table.o_code for table in self._tables) & valid[-1].as_signed()),
             self.o_clipped.eq(Cat(table.o_clipped for table in self._tables) & valid[-1].as_signed()),
         ]
+        if self._port:
+            self._connect_port(m, self._port)
         return m
+
+    def _connect_port(self, m: Module, port: TablePort) -> None:
+        m.submodules.table_port = port
+        load = Signal(load_layout(self.plan))
+        m.d.comb += [
+            load.start.eq(self.i_table_start),
+            load.write.eq(self.i_table_write),
+            load.entry.eq(self.i_table_entry),
+            load.commit.eq(self.i_table_commit),
+            port.i_load.eq(load),
+            port.i_read.eq(self.i_table_read),
+            port.i_index.eq(self.i_table_index),
+            self.o_table_switched.eq(port.o_switched),
+            self.o_table_loaded.eq(port.o_loaded),
+            self.o_table_valid.eq(port.o_valid),
+            self.o_table_entry.eq(port.o_entry),
+        ]
