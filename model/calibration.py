@@ -23,7 +23,7 @@ from .plan import Plan
 from .record import Record
 from .spec_file import SpecLike, load_spec
 from .spectrum import MIN_CYCLES
-from .stimulus import NOT_ONE_PERIOD, Ends, Overview, Shape, declared_sweep, find_stimulus
+from .stimulus import NOT_ONE_PERIOD, Ends, Overview, Shape, Sweep, declared_sweep, find_stimulus
 
 __all__ = ["Calibration", "apply_calibration", "calibrate", "calibrate_indices", "load_calibration"]
 
@@ -61,7 +61,7 @@ def calibrate_indices(
         return _learn(plan, record, *sweep, [])
 
 
-def _checked_sweep(plan: Plan, ramp: Ends | None, sine: Ends | None) -> tuple[Shape, float, float]:
+def _checked_sweep(plan: Plan, ramp: Ends | None, sine: Ends | None) -> Sweep:
     sweep = declared_sweep(ramp, sine)
     if sweep is None:
         raise InputError("say what the input was, with --ramp LO HI or --sine LO HI in volts")
@@ -79,11 +79,7 @@ def _learn(plan: Plan, record: Record, shape: Shape, low: float, high: float, no
         raise InputError(f"the record is too short: {len(record)} samples, and this {shape} needs at least {needed}")
 
     indices = Overview.of(record)
-
-    def through(table: Floats) -> Overview:
-        return indices.mapped(lambda values: table[values.astype(int)])
-
-    stimulus = find_stimulus(through(nominal), shape)
+    stimulus = find_stimulus(indices.through(nominal), shape)
     if shape == "sine" and (cycles := stimulus.frequency * len(record)) < MIN_CYCLES:
         raise InputError(f"the record is too short: {cycles:.2f} cycles of the sine, and it needs at least 2")
     samples = stimulus.whole_periods(indices)
@@ -95,12 +91,13 @@ def _learn(plan: Plan, record: Record, shape: Shape, low: float, high: float, no
     edges = cell_edges(counts, shape, low, high)
     volts = _index_volts(edges, counts, nominal)
 
-    inside = indices.unclipped & (through(volts).values >= ladder.low) & (through(volts).values <= ladder.high)
-    if stimulus.wanders(through(volts), inside, cell):
+    corrected = indices.through(volts)
+    inside = indices.unclipped & (corrected.values >= ladder.low) & (corrected.values <= ladder.high)
+    if stimulus.wanders(corrected, inside):
         raise InputError(NOT_ONE_PERIOD)
     _check_against_nominal(plan, counts, edges, nominal, nominal_error, notes)
     before, after = (
-        _enob(plan, stimulus.misfit(through(_as_output(plan, table)), inside)) for table in (nominal, volts)
+        _enob(plan, stimulus.misfit(indices.through(_as_output(plan, table)), inside)) for table in (nominal, volts)
     )
     if before is not None and after is not None and after < before - 0.1:
         raise InputError(f"the table would lower this record's ENOB from {before:.2f} to {after:.2f}; check the input")

@@ -1,6 +1,6 @@
 """What was applied to a converter, worked out from its output alone: a sine, or a ramp that may repeat."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Literal
@@ -16,16 +16,17 @@ from .spectrum import MIN_CYCLES, MIN_SAMPLES, fit_sine
 
 Shape = Literal["ramp", "sine"]
 Ends = tuple[float, float]
+Sweep = tuple[Shape, float, float]
 
 NOT_ONE_PERIOD = "the ramp is not steady; record exactly one sweep or one triangle, or else two periods or more"
 
-_OVERVIEW = 1 << 19
+OVERVIEW_SAMPLES = 1 << 19
 _GRID = 1 << 16
 # One shape is preferred to the other only when it leaves this much less error.
 _CLEARLY = 1.5
 
 
-def declared_sweep(ramp: Ends | None, sine: Ends | None) -> tuple[Shape, float, float] | None:
+def declared_sweep(ramp: Ends | None, sine: Ends | None) -> Sweep | None:
     """The checked shape and end points of `--ramp LO HI` or `--sine LO HI`."""
     if ramp is not None and sine is not None:
         raise InputError("give --ramp or --sine, not both")
@@ -54,7 +55,7 @@ class Overview:
 
     @classmethod
     def of(cls, record: Record) -> "Overview":
-        values, step = record.read(0, _OVERVIEW), -(-len(record) // _OVERVIEW)
+        values, step = record.read(0, OVERVIEW_SAMPLES), -(-len(record) // OVERVIEW_SAMPLES)
         if step > 1 and len(_crossings(median_filter(values, 3), record.low, record.high)[0]) < 32:
             return cls(record.read(0, len(record), step), step, len(record))
         return cls(values, 1, len(record))
@@ -72,8 +73,9 @@ class Overview:
         inside = (self.values > self.values.min()) & (self.values < self.values.max())
         return inside if inside.sum() >= MIN_SAMPLES and np.ptp(self.values[inside]) else np.ones_like(inside)
 
-    def mapped(self, function: Callable[[Floats], Floats]) -> "Overview":
-        return replace(self, values=function(self.values))
+    def through(self, table: Floats, origin: int = 0) -> "Overview":
+        """Whole values looked up in a table that starts at `origin`."""
+        return replace(self, values=table[(self.values - origin).astype(int)])
 
 
 @dataclass(frozen=True)
@@ -125,7 +127,7 @@ class Stimulus:
         periods = int(self.frequency * (total + 1) + 1e-4)
         if not self.repeats or periods < 1:
             return total
-        counts = np.arange(max((periods + 1) // 2, periods - _OVERVIEW), periods + 1)
+        counts = np.arange(max((periods + 1) // 2, periods - OVERVIEW_SAMPLES), periods + 1)
         lengths = np.minimum(np.rint(counts / self.frequency), total).astype(int)
         if total > overview.span:
             return int(lengths[-1])
@@ -139,18 +141,20 @@ class Stimulus:
         ratios = (Fraction(self.frequency).limit_denominator(1 << bits) for bits in range(1, 64))
         ratio = next(ratio for ratio in ratios if abs(ratio - self.frequency) * samples * ratio.denominator < 2)
         length = 1 << (2 * needed - 1).bit_length()
-        cure = f"record {length} samples that hold an odd, whole number of periods"
-        if 2 * ratio.denominator <= samples:
+        cure = f"record {length} samples" + " that hold an odd, whole number of periods" * self.repeats
+        if samples >= max(needed, 2 * ratio.denominator):
             locked = f"it is at or near {ratio} of the sample rate, and so has about {ratio.denominator}"
             return f"the {self.shape} has too few distinct phases: {locked}; {cure}"
-        return f"the record is too short: its {samples} samples in whole periods cover the input unevenly; {cure}"
+        return f"the record is too short: its {samples} usable samples cover the input too thinly; {cure}"
 
-    def wanders(self, corrected: Overview, keep: Bools, allowed: float) -> bool:
+    def wanders(self, corrected: Overview, keep: Bools) -> bool:
         """Whether a record taken as one period is not one: after correction, smooth error is left beside the noise."""
         residual = np.empty(0) if self.repeats else self.residual(corrected, keep)
         size = len(residual) // 32
-        if size < 2:
+        steps = np.diff(np.unique(corrected.values[keep]))
+        if size < 2 or not len(steps):
             return False
+        allowed = np.sqrt(np.sum(steps**3) / steps.sum())  # the converter's own resolution
         drift = np.sqrt(np.mean(residual[: 32 * size].reshape(32, size).mean(axis=1) ** 2))
         return bool(drift > allowed + 2 * np.diff(residual).std() / np.sqrt(size))
 
