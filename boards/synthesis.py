@@ -154,9 +154,14 @@ def measure(design: Any, family: str, *, seeds: Sequence[int] = (1,)) -> Synthes
         flip_flops = count(target.flip_flops) - feeder
         reports = [_place(target, folder, "--seed", str(seed)) for seed in seeds if target.placer]
         cells = luts + flip_flops if family == "generic" else max(luts, flip_flops)
-        if family == "ice40":
-            packed = reports[0] if reports else _place(target, folder, "--pack-only")
-            cells = packed["utilization"]["ICESTORM_LC"]["used"] - feeder
+        if target.placer:
+            # Packing adds cells at the ends of carry chains, which Yosys does not count.
+            used = (reports[0] if reports else _place(target, folder, "--pack-only"))["utilization"]
+            if family == "ice40":
+                cells = used["ICESTORM_LC"]["used"] - feeder
+            else:
+                luts = used["TRELLIS_COMB"]["used"]
+                cells = max(luts, flip_flops)
     clocks = [clock["achieved"] for report in reports for clock in report["fmax"].values()]
     return Synthesis(
         family=family,

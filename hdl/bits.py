@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from amaranth import Cat, Value
+from amaranth import Cat, Const, Value
 
 _FAN_IN = 64
 
@@ -30,3 +30,9 @@ def transpose(value: Value, rows: int) -> Value:
     """`rows` equal fields, regrouped so that bit 0 of every field comes first, then bit 1, and so on."""
     size = len(value) // rows
     return gather(value, [row * size + bit for bit in range(size) for row in range(rows)])
+
+
+def choose(select: Value, one: Value, zero: Value) -> Value:
+    """`Mux` as gates. Yosys would move a multiplexer with a constant input onto a flip-flop's slow reset pin."""
+    mask = (select.as_signed() | Const(0, len(one)))[: len(one)] if len(select) == 1 else select
+    return one & mask | zero & ~mask

@@ -44,6 +44,10 @@ class Heap:
     layout: Layout
     bits: Held
 
+    @classmethod
+    def binary(cls, number: Held) -> "Heap":
+        return cls(Layout.binary(len(number.copies[0])), number)
+
 
 def _signed_digits(factor: int) -> list[tuple[int, bool]]:
     """`factor` as few powers of two, as (exponent, is subtracted)."""

@@ -28,6 +28,9 @@ class Fabric:
         """Layers of two-way selection in one LUT."""
         return 2 if self.lut_inputs >= 6 else 1
 
+    def in_ram(self, entries: int) -> bool:
+        return self.ram_from is not None and entries >= self.ram_from
+
 
 FABRICS = {
     "generic": Fabric(lut_inputs=4, flip_flop_cost=0.5, chain_overhead=None, ram_from=None),

@@ -15,7 +15,7 @@ from .fold import Fold
 from .input_stage import InputStage
 from .pipeline import Held, Pipeline, Stage
 from .weighted_sum import WeightedSum, needs_order
-from .window import Banking, Window, WindowDecoder
+from .window import Banking, Window
 
 
 @dataclass(frozen=True)
@@ -49,24 +49,26 @@ class Lane(Stage):
             fabric, width=len(i_bits), stages=backend.input_stages, inverted=array.inverted, reversed=array.reversed
         )
         [bits] = self._add("input_stage", entry, i_bits=self._held(i_bits, 0))
-        first = self._held(Cat(), 0)
+        first, due = self._held(Cat(), 0), 0
         if moves:
             coarse = Coarse(fabric, levels=levels, waiting_bits=counted * redundancy.bit_length())
             leaders = gather(bits.copies[0], range(0, plan.comparators, redundancy))
             [estimate] = self._add("coarse", coarse, i_bits=self._held(leaders, bits.cycle))
-            first, controls = self._add("decoder", WindowDecoder(fabric, banking), i_coarse=estimate)
+            due = estimate.cycle + banking.lead(fabric)
         if moves and plan.fold:
             [bits] = self._add("fold", Fold(fabric, levels=levels, redundancy=redundancy, window=counted), i_bits=bits)
-        wait = max(0, first.cycle - bits.cycle)
+        wait = max(0, due - bits.cycle)
         counts = Counts(fabric, levels=counted, redundancy=redundancy, selected=plan.window, wait=wait)
         [selected] = self._add("counts", counts, i_bits=bits)
         layout = counts.layout
         self._probe("counts", selected, layout)
         if moves:
             self._probe("coarse", estimate)
-            self._probe("first", first)
             window = Window(fabric, banking, layout, redundancy=redundancy)
-            [selected] = self._add("window", window, i_counts=selected, i_controls=controls)
+            # The counts join the window some clocks after Q, so to the window they look that much earlier.
+            early = self._held(selected.copies[0], selected.cycle - banking.lead(fabric))
+            first, selected = self._add("window", window, i_coarse=estimate, i_counts=early)
+            self._probe("first", first)
             layout = window.layout
             self._probe("window", selected, layout, bank_order=not banking.in_order)
         [index] = self._add("weighted_sum", WeightedSum(fabric, plan, layout), i_window=selected, i_first=first)

@@ -1,15 +1,15 @@
 """Constant tables, in pipelined logic or in block RAM."""
 
 import numpy as np
-from amaranth import Cat, Const, Mux, Value
+from amaranth import Cat, Const, Value
 from amaranth.lib.memory import Memory
 
 from stochadc.model.arrays import Bools, Ints
 
-from .bits import gather
+from .bits import choose, gather
+from .compressor import Heap, Layout
+from .diagram import diagram_of
 from .pipeline import Held, Pipeline
-
-_UNREACHED = -1
 
 
 def bit_columns(values: Ints, width: int) -> Bools:
@@ -19,51 +19,61 @@ def bit_columns(values: Ints, width: int) -> Bools:
 
 def lookup(pipeline: Pipeline, name: str, address: Held, rows: Bools) -> Held:
     """`rows[address]`, wherever the fabric keeps a table this long. Addresses past the end give any row."""
-    ram_from = pipeline.fabric.ram_from
-    in_ram = ram_from is not None and len(rows) >= ram_from
+    in_ram = pipeline.fabric.in_ram(len(rows)) and rows.size
     return (_ram_lookup if in_ram else logic_lookup)(pipeline, name, address, rows)
 
 
 def logic_lookup(pipeline: Pipeline, name: str, address: Held, rows: Bools) -> Held:
-    """`rows[address]` as a reduced decision diagram, lowest address bit first.
-
-    Equal parts of the table share their logic, and a smooth table is mostly equal parts. As many address bits
-    go into one LUT level as fit there.
-    """
-    address_bits = (len(rows) - 1).bit_length()
-    # Each entry names a node: 0 and 1 are the constants, and 2 + k is bit k of `nodes`.
-    entries = np.full((1 << address_bits, rows.shape[1]), _UNREACHED)
-    entries[: len(rows)] = rows
-    nodes: Held | None = None
-    inputs: list[frozenset[int]] = [frozenset()] * 2  # what each node's LUT reads
-    started = False
+    """`rows[address]` in LUTs, with no memory for a flow to initialize."""
+    diagram = diagram_of(rows, pipeline.fabric.lut_inputs)
+    nodes = pipeline.hold(f"{name}_constants", Cat())
 
     def with_constants() -> Value:
-        return pipeline.wire(f"{name}_nodes", Cat(Const(0b10, 2), pipeline.fetch(nodes) if nodes else Cat()))
+        return pipeline.wire(f"{name}_nodes", Cat(Const(0b10, 2), pipeline.fetch(nodes)))
 
-    for bit in range(address_bits):
-        low, high = entries[0::2], entries[1::2]
-        high = np.where(high == _UNREACHED, low, high)
-        varies = (low != high) | (low > 1)
-        keys, inverse = np.unique(low[varies].astype(np.int64) << 32 | high[varies], return_inverse=True)
-        pairs = [(int(key >> 32), int(key & 0xFFFFFFFF)) for key in keys]
-        entries = low.copy()
-        entries[varies] = 2 + inverse
-        if all(zero == one for zero, one in pairs):
-            continue
-        wanted = _lut_inputs(inputs, pairs, bit)
-        if not started or max(map(len, wanted)) > pipeline.fabric.lut_inputs:
+    for decision in diagram.decisions:
+        if decision.starts_level:
             pipeline.spend()
-            wanted = _lut_inputs(inputs[:2] + [frozenset([node]) for node in range(2, len(inputs))], pairs, bit)
-        inputs, started = wanted, True
         source = with_constants()
-        zeros, ones = (gather(source, side) for side in zip(*pairs, strict=True))
-        nodes = pipeline.hold(f"{name}{bit}", Mux(pipeline.fetch(address)[bit], ones, zeros))
-    return pipeline.hold(name, gather(with_constants(), entries[0].tolist()))
+        zeros, ones = (gather(source, side) for side in zip(*decision.choices, strict=True))
+        nodes = pipeline.hold(f"{name}{decision.bit}", choose(pipeline.fetch(address)[decision.bit], ones, zeros))
+    return pipeline.hold(name, gather(with_constants(), diagram.outputs))
 
 
-def _lut_inputs(inputs: list[frozenset[int]], pairs: list[tuple[int, int]], bit: int) -> list[frozenset[int]]:
-    return inputs[:2] + [inputs[a] if a == b else inputs[a] | inputs[b] | {-1 - bit} for a, b in pairs]
+def table_terms(pipeline: Pipeline, name: str, address: Held, values: Ints, width: int) -> list[tuple[Heap, int]]:
+    """Terms that add up to `values[address]` modulo `2**width`.
+
+    A table that is nearly a straight line is smaller in logic as that line plus a table of what is left.
+    """
+    slope, floor = 0, 0
+    if not pipeline.fabric.in_ram(len(values)):
+        middle = np.arange(len(values) // 4, len(values) - len(values) // 4)
+        steps = (values[middle[-1]] - values[middle[0]]) / max(1, len(middle) - 1)
+        # Low bits that are zero throughout the table must stay so.
+        used = int(np.bitwise_or.reduce(values))
+        step = used & -used or 1
+        lines = [(0, 0)] + [
+            (guess, int((values - guess * np.arange(len(values))).min()))
+            for guess in sorted({step * int(steps // step), step * int(steps // step + 1)})
+            if guess > 0
+        ]
+        slope, floor = min(lines, key=lambda line: _line_luts(pipeline, values, width, *line))
+    columns, rows = _remainder(values, width, slope, floor)
+    rest = Heap(Layout(columns, offset=floor), lookup(pipeline, name, address, rows))
+    return [(rest, 1), (Heap.binary(address), slope)]
+
+
+def _remainder(values: Ints, width: int, slope: int, floor: int) -> tuple[tuple[int, ...], Bools]:
+    """The table less a line, as the bit columns that are not always zero."""
+    rows = bit_columns(values - slope * np.arange(len(values)) - floor, width)
+    columns = np.flatnonzero(rows.any(axis=0))
+    return tuple(columns.tolist()), rows[:, columns]
+
+
+def _line_luts(pipeline: Pipeline, values: Ints, width: int, slope: int, floor: int) -> int:
+    columns, rows = _remainder(values, width, slope, floor)
+    summands = len(columns) + slope.bit_count() * len(values).bit_length() + (floor % (1 << width)).bit_count()
+    return diagram_of(rows, pipeline.fabric.lut_inputs).luts + 2 * summands
 
 
 def _ram_lookup(pipeline: Pipeline, name: str, address: Held, rows: Bools) -> Held:

@@ -5,9 +5,9 @@ from amaranth import Cat, Const, Signal, Value
 
 from stochadc.model.plan import Plan
 
-from .compressor import Heap, Layout, add_up, combine
+from .compressor import Heap, add_up, combine
 from .fabric import Fabric
-from .lookup import bit_columns, logic_lookup, lookup
+from .lookup import bit_columns, logic_lookup, lookup, table_terms
 from .pipeline import Held, Pipeline, Stage
 
 
@@ -34,9 +34,19 @@ def _absolute(pipeline: Pipeline, plan: Plan, index: Held) -> tuple[Value, Value
     if plan.spec.backend.output == "index":
         clipped = pipeline.fetch(logic_lookup(pipeline, "clipped", index, plan.clips[:, None]))
         return pipeline.fetch(index), clipped
-    rows = np.column_stack([bit_columns(plan.table, plan.code_bits), plan.clips])
-    entry = pipeline.fetch(lookup(pipeline, "table", index, rows))
-    return entry[:-1], entry[-1]
+    if pipeline.fabric.in_ram(len(plan.table)):
+        rows = np.column_stack([bit_columns(plan.table, plan.code_bits), plan.clips])
+        entry = pipeline.fetch(lookup(pipeline, "table", index, rows))
+        return entry[:-1], entry[-1]
+    start = pipeline.time
+    clips = logic_lookup(pipeline, "clipped", index, plan.clips[:, None])
+    flagged, pipeline.time = pipeline.time, start
+    terms = table_terms(pipeline, "table", index, plan.table, plan.code_bits)
+    code = add_up(pipeline, "code", combine(pipeline, "terms", terms), width=plan.code_bits)
+    pipeline.time = max(pipeline.time, flagged)
+    # The core's blanking is one more level.
+    pipeline.spend()
+    return pipeline.fetch(code), pipeline.fetch(clips)
 
 
 def _relative(pipeline: Pipeline, plan: Plan, index: Held, first: Held) -> tuple[Value, Value]:
@@ -47,18 +57,18 @@ def _relative(pipeline: Pipeline, plan: Plan, index: Held, first: Held) -> tuple
     width = 1 + max(top, highest.bit_length(), (~min(lowest, -1)).bit_length())
     ends = _ends(pipeline, plan, index, first) if plan.force_ends else None
 
-    if plan.table is None:
-        term = Heap(Layout.binary(len(index.copies[0])), index)
-    else:
-        columns = np.flatnonzero(bit_columns(plan.table, width).any(axis=0))
-        rows = bit_columns(plan.table, width)[:, columns]
-        term = Heap(Layout(tuple(columns.tolist())), lookup(pipeline, "table", index, rows))
+    start = pipeline.time
+    terms = (
+        [(Heap.binary(index), 1)] if plan.table is None else table_terms(pipeline, "table", index, plan.table, width)
+    )
+    looked_up, pipeline.time = pipeline.time, start
     steps = np.unique(np.diff(plan.base))
     if plan.base[0] == 0 and len(steps) <= 1 and (steps >= 0).all():
-        place = (Heap(Layout.binary(len(first.copies[0])), first), int(steps.sum()))
+        terms.append((Heap.binary(first), int(steps.sum())))
     else:
-        place = (Heap(Layout.binary(width), logic_lookup(pipeline, "base", first, bit_columns(plan.base, width))), 1)
-    total = add_up(pipeline, "estimate", combine(pipeline, "terms", [(term, 1), place]), width=width)
+        terms += table_terms(pipeline, "base", first, plan.base, width)
+    pipeline.time = max(pipeline.time, looked_up)
+    total = add_up(pipeline, "estimate", combine(pipeline, "terms", terms), width=width)
 
     pipeline.spend(2 if ends or width - top > 3 else 1)
     estimate = pipeline.fetch(total)

@@ -25,6 +25,15 @@ class Pipeline:
         self.cycle = 0
         self.levels_used = 0
 
+    @property
+    def time(self) -> tuple[int, int]:
+        """Set it back to lay out logic that runs beside what was added since."""
+        return self.cycle, self.levels_used
+
+    @time.setter
+    def time(self, value: tuple[int, int]) -> None:
+        self.cycle, self.levels_used = value
+
     def spend(self, levels: int = 1) -> None:
         """Make room for logic this many LUTs deep, in a new cycle if the present one is too full."""
         if self.levels_used + levels > self.fabric.depth:

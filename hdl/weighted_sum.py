@@ -32,7 +32,7 @@ class WeightedSum(Stage):
         else:
             terms = _looked_up_terms(pipeline, plan, Heap(window, counts), first)
         if plan.absolute:
-            terms.append((Heap(Layout.binary(len(i_first)), first), plan.redundancy))
+            terms.append((Heap.binary(first), plan.redundancy))
         width = max(1, plan.comparators if plan.absolute else plan.max_sum).bit_length()
         total = add_up(pipeline, "sum", combine(pipeline, "terms", terms), width=width, waiting_bits=len(i_first))
         pipeline.close_cycle()
@@ -42,9 +42,9 @@ class WeightedSum(Stage):
 def _constant_terms(pipeline: Pipeline, plan: Plan, window: Heap) -> list[tuple[Heap, int]]:
     """Counts of equal weight are added before they are scaled, which halves the work on a symmetric row."""
     row, layout, terms = plan.weights[0], window.layout, []
-    start, ends = (pipeline.cycle, pipeline.levels_used), []
+    start, ends = pipeline.time, []
     for weight in map(int, np.unique(row)):
-        pipeline.cycle, pipeline.levels_used = start
+        pipeline.time = start
         members = np.flatnonzero(row == weight).tolist()
         places = [plane * layout.channels + member for plane in range(len(layout.columns)) for member in members]
         group = Layout(tuple(np.repeat(layout.columns, len(members)).tolist()), offset=layout.offset * len(members))
@@ -53,8 +53,8 @@ def _constant_terms(pipeline: Pipeline, plan: Plan, window: Heap) -> list[tuple[
             width = (plan.redundancy * len(members) - group.offset).bit_length()
             heap = compress(pipeline, f"weight{weight}_", heap, width=width, bit_cost=5)
         terms.append((heap, weight))
-        ends.append((pipeline.cycle, pipeline.levels_used))
-    pipeline.cycle, pipeline.levels_used = max(ends)
+        ends.append(pipeline.time)
+    pipeline.time = max(ends)
     return terms
 
 

@@ -4,15 +4,16 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from amaranth import Cat, Const, Mux, Signal, Value
+from amaranth import Cat, Const, Signal, Value
 
 from stochadc.model.arrays import Bools, Ints
 
-from .bits import join
+from .bits import choose, join
 from .compressor import Layout
+from .diagram import diagram_of
 from .fabric import Fabric
 from .lookup import bit_columns, logic_lookup
-from .pipeline import Pipeline, Stage
+from .pipeline import Held, Pipeline, Stage
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +45,10 @@ class Banking:
         """The steps of the rotation from bank order to window order."""
         return (min(self.window, self.positions) - 1).bit_length() if self.in_order else 0
 
+    def lead(self, fabric: Fabric) -> int:
+        """The clocks spent decoding `Q` before the first step."""
+        return diagram_of(self.controls()[0], fabric.lut_inputs).levels // fabric.depth
+
     def controls(self) -> list[Bools]:
         """The control bits of each step, for each value of `Q`."""
         first, steps = self.first[:, None], []
@@ -56,44 +61,38 @@ class Banking:
         return steps + [first % self.window >> turn & 1 == 1 for turn in range(self.turns)]
 
 
-class WindowDecoder(Stage):
-    """Turns `Q` into the window's lowest level and the controls of `Window`."""
+class Window(Stage):
+    """Picks each bank's live count or, under fold, turns it the right way up; then rotates the counts if asked.
+
+    `i_counts` is due `banking.lead(fabric)` clocks after `i_coarse`, and `latency` is counted from `i_coarse`.
+    """
 
     i_coarse: Signal
-    o_first: Signal
-    o_controls: Signal
-
-    def __init__(self, fabric: Fabric, banking: Banking) -> None:
-        pipeline, i_coarse = Pipeline(fabric), Signal(range(banking.levels + 1))
-        first = bit_columns(banking.first, (banking.positions - 1).bit_length())
-        decoded = logic_lookup(
-            pipeline, "decoded", pipeline.hold("coarse", i_coarse), np.hstack([first, *banking.controls()])
-        )
-        pipeline.close_cycle()
-        bits, split = pipeline.fetch(decoded), first.shape[1]
-        super().__init__(pipeline, {"i_coarse": i_coarse}, {"o_first": bits[:split], "o_controls": bits[split:]})
-
-
-class Window(Stage):
-    """Picks each bank's live count or, under fold, turns it the right way up; then rotates them if asked."""
-
     i_counts: Signal
-    i_controls: Signal
+    o_first: Signal
     o_window: Signal
 
     def __init__(self, fabric: Fabric, banking: Banking, counts: Layout, *, redundancy: int) -> None:
-        widths = [step.shape[1] for step in banking.controls()]
-        pipeline, i_counts, i_controls = Pipeline(fabric), Signal(counts.width), Signal(sum(widths))
-        held, controls = pipeline.hold("counts", i_counts), pipeline.hold("controls", i_controls)
-        self.layout, start = counts, 0
-        for step, width in enumerate(widths):
-            if step % fabric.muxes_per_lut == 0:
+        pipeline, i_coarse, i_counts = Pipeline(fabric), Signal(range(banking.levels + 1)), Signal(counts.width)
+        coarse, held = pipeline.hold("coarse", i_coarse), Held("counts", banking.lead(fabric), [i_counts])
+        first = logic_lookup(
+            pipeline, "first", coarse, bit_columns(banking.first, (banking.positions - 1).bit_length())
+        )
+        placed, stepped = pipeline.time, (0, 0)
+        self.layout = counts
+        for step, rows in enumerate(banking.controls()):
+            # Each step's controls are decoded beside the steps before it.
+            pipeline.time = (0, 0)
+            decoded = logic_lookup(pipeline, f"control{step}_", coarse, rows)
+            shares_lut = step % fabric.muxes_per_lut and pipeline.time < stepped
+            pipeline.time = max(pipeline.time, stepped)
+            if not shares_lut:
                 pipeline.spend()
-            control, start = pipeline.fetch(controls)[start : start + width], start + width
+            stepped, control, width = pipeline.time, pipeline.fetch(decoded), rows.shape[1]
             bits, channels = pipeline.fetch(held), self.layout.channels
             planes = [bits[low : low + channels] for low in range(0, len(bits), channels)]
-            if (turn := step - len(widths) + banking.turns) >= 0:
-                planes = [Mux(control, plane.rotate_right(1 << turn), plane) for plane in planes]
+            if (turn := step - max(1, len(banking.sizes))) >= 0:
+                planes = [choose(control, plane.rotate_right(1 << turn), plane) for plane in planes]
             elif banking.fold:
                 planes = self._unfold(planes, control, redundancy)
             else:
@@ -102,8 +101,10 @@ class Window(Stage):
                 planes = [_halve(plane, upper) for plane in planes]
                 self.layout = replace(self.layout, channels=size)
             held = pipeline.hold(f"step{step}", join(planes))
+        pipeline.time = max(pipeline.time, placed)
         pipeline.close_cycle()
-        super().__init__(pipeline, {"i_counts": i_counts, "i_controls": i_controls}, {"o_window": pipeline.fetch(held)})
+        outputs = {"o_first": pipeline.fetch(first), "o_window": pipeline.fetch(held)}
+        super().__init__(pipeline, {"i_coarse": i_coarse, "i_counts": i_counts}, outputs)
 
     def _unfold(self, planes: list[Value], inverted: Value, redundancy: int) -> list[Value]:
         """`r - count` where `inverted`. Flipping every bit gives that plus whatever the bits weigh beyond `r`."""
@@ -117,4 +118,4 @@ def _halve(plane: Value, upper: Value) -> Value:
     """Each place takes its bit from the upper half where `upper` says so and the upper half reaches that far."""
     size, paired = len(upper), len(plane) - len(upper)
     mask = Cat(upper[:paired], Const(0, size - paired))
-    return plane[:size] & ~mask | plane[size:] & mask
+    return choose(mask, plane[size:], plane[:size])
