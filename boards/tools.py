@@ -8,12 +8,17 @@ from pathlib import Path
 from stochadc.model.errors import CheckError, MissingToolError
 
 
+def not_installed(name: str) -> MissingToolError:
+    """The error for any part of the `synth` extra."""
+    return MissingToolError(f'{name} is not installed: in the stochadc checkout, run pip install ".[synth]"')
+
+
 def tool_path(name: str) -> str:
     """The YoWASP program of this name, such as `yosys`. The one installed beside this Python comes first."""
     program = f"yowasp-{name}"
     path = shutil.which(program, path=sysconfig.get_path("scripts")) or shutil.which(program)
     if path is None:
-        raise MissingToolError(f'{program} is not installed: in the stochadc checkout, run pip install ".[synth]"')
+        raise not_installed(program)
     return path
 
 

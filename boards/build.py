@@ -1,0 +1,163 @@
+"""From a spec to a board's bitstream, or to its Vivado project."""
+
+import json
+import re
+import shutil
+import tempfile
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from stochadc.model.compiler import PlanLike, compile_plan
+from stochadc.model.errors import CheckError, InputError
+from stochadc.model.output_files import replacing
+from stochadc.model.spec_file import load_spec
+
+from .catalog import Board, find_board
+from .emulation import Emulation
+from .gateware.design import BoardDesign
+from .pins import header_pins
+from .pll import design_pll
+from .programmer import find_programmer, run_programmer
+from .protocol import BAUD, REQUEST, sample_layout
+from .tools import run_tool
+from .top import BoardTop, used_resources
+
+NAME = "top"
+_REPORT = "report.json"
+_PLACER_OPTIONS = f"--timing-allow-fail --report {_REPORT}"
+_STOP_ON_MISSED_TIMING = (
+    "phys_opt_design; set slack [get_property SLACK [get_timing_paths]]; "
+    'if {$slack < 0} {error "timing is not met: the worst slack is $slack ns"}'
+)
+_OPTIONS = {
+    "ice40": {"nextpnr_opts": _PLACER_OPTIONS},
+    "ecp5": {"nextpnr_opts": _PLACER_OPTIONS, "synth_opts": "-nowidelut"},
+    "xc7": {"script_after_route": _STOP_ON_MISSED_TIMING},
+}
+_PRODUCTS = {"ice40": f"{NAME}.bin", "ecp5": f"{NAME}.bit", "xc7": f"{NAME}.tcl"}
+_RESOURCES = {
+    "ICESTORM_LC": "logic cells",
+    "ICESTORM_RAM": "block RAMs",
+    "TRELLIS_COMB": "LUTs",
+    "TRELLIS_FF": "flip-flops",
+    "DP16KD": "block RAMs",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Build:
+    board: str
+    device: str
+    product: str  # the file name of the bitstream, or of Vivado's script
+    fingerprint: str
+    seed: int
+    buffer_samples: int
+    mhz: float
+    max_mhz: float | None = None  # by nextpnr's timing analysis; None for a Vivado project
+    usage: dict[str, tuple[int, int]] | None = None  # used and available
+
+    def figures(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def summary(self) -> str:
+        timing = f"met, up to {self.max_mhz:.1f} MHz" if self.max_mhz else "not checked until Vivado runs"
+        area = _listed(self.usage) if self.usage else "not known until Vivado runs"
+        return (
+            f"device   {self.device}\nclock    {self.mhz:g} MHz; timing {timing}\n"
+            f"area     {area}\nbuffer   {self.buffer_samples} samples"
+        )
+
+
+def build_board(
+    board_name: str,
+    folder: str | PathLike[str],
+    source: PlanLike | None = None,
+    *,
+    device: str | None = None,
+    mhz: float | None = None,
+    seed: int = 0,
+    program: bool = False,
+) -> Build:
+    """Build a spec, by default the board's preset, into `folder`. `seed` picks the chip of the built-in comparators.
+
+    A design that does not fit or misses timing raises `CheckError`, and leaves the folder as it was.
+    """
+    board = find_board(board_name)
+    programmer = find_programmer(board) if program else None
+    plan = compile_plan(board.name if source is None else source)
+    emulation = Emulation(replace(plan, spec=load_spec(plan.spec, {"backend.family": board.family})), seed)
+    with ExitStack() as stack:
+        # Claiming an output first finds an unwritable folder before the minutes of work.
+        manifest = stack.enter_context(replacing(Path(folder, "board.json")))
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        build, sources = _write_sources(board, emulation, scratch, device, board.mhz if mhz is None else mhz)
+        if board.family != "xc7":
+            build = _run_toolchain(build, scratch)
+        manifest.write_text(json.dumps(build.figures(), indent=2) + "\n", encoding="utf-8")
+        for name in {*sources, build.product, *(log.name for log in scratch.glob("*.tim"))}:
+            shutil.copyfile(scratch / name, stack.enter_context(replacing(Path(folder, name))))
+    if programmer:
+        run_programmer(programmer, Path(folder, build.product))
+    return build
+
+
+def _write_sources(
+    board: Board, emulation: Emulation, folder: Path, device: str | None, mhz: float
+) -> tuple[Build, list[str]]:
+    plan, platform = emulation.plan, board.platform(device)
+    pins = header_pins(board, platform, plan.spec.board.pins if plan.spec.board else (), used_resources(platform))
+    oscillator_mhz = platform.default_clk_frequency / 1e6
+    if board.family == "xc7" and mhz != oscillator_mhz:
+        raise InputError(f"mhz = {mhz:g}: {board.name} runs from its {oscillator_mhz:g} MHz oscillator, with no PLL")
+    pll = None if mhz == oscillator_mhz else design_pll(board, oscillator_mhz, mhz, folder)
+    mhz = pll.mhz if pll else mhz
+    address_bits = (board.buffer_bits // sample_layout(plan).size).bit_length() - 1
+    buffer_samples = 1 << min(address_bits, REQUEST["last"].width)
+    design = BoardDesign(emulation, hertz=round(mhz * 1e6), baud=BAUD, buffer_samples=buffer_samples)
+    top = BoardTop(board, design, pll=pll, pins=pins)
+    files = platform.prepare(top, NAME, emit_src=False, **_OPTIONS[board.family]).files
+    for name, text in files.items():
+        (folder / name).write_text(text, encoding="utf-8", newline="\n")
+    build = Build(
+        board=board.name,
+        device=platform.device,
+        product=_PRODUCTS[board.family],
+        fingerprint=plan.fingerprint,
+        seed=emulation.seed,
+        buffer_samples=buffer_samples,
+        mhz=mhz,
+    )
+    return build, [name for name in files if not name.endswith(".debug.v")]
+
+
+def _run_toolchain(build: Build, folder: Path) -> Build:
+    script = json.loads((folder / f"build_{NAME}.json").read_text(encoding="utf-8"))
+    for tool, *arguments in script["commands"]:
+        try:
+            run_tool(tool, *arguments, folder=folder)
+        except CheckError:
+            if over := {kind: counts for kind, counts in _usage(folder).items() if counts[0] > counts[1]}:
+                raise CheckError(f"the design does not fit the {build.device}: it needs {_listed(over)}") from None
+            raise
+    clocks = json.loads((folder / _REPORT).read_text(encoding="utf-8"))["fmax"]
+    max_mhz = min(clock["achieved"] for clock in clocks.values())
+    if max_mhz < build.mhz:
+        raise CheckError(
+            f"timing is not met on the {build.device}: the design reaches {max_mhz:.1f} MHz and its clock is "
+            f"{build.mhz:g} MHz; lower --mhz or backend.logic_depth"
+        )
+    return replace(build, max_mhz=max_mhz, usage=_usage(folder))
+
+
+def _usage(folder: Path) -> dict[str, tuple[int, int]]:
+    """From the placer's log, which unlike its report is written even when the design does not fit."""
+    log = "".join(path.read_text(encoding="utf-8") for path in folder.glob("*.tim"))
+    rows = re.findall(r"(\w+): +(\d+)/ *(\d+) +\d+%", log)
+    return {_RESOURCES[cell]: (int(used), int(total)) for cell, used, total in rows if cell in _RESOURCES}
+
+
+def _listed(usage: dict[str, tuple[int, int]]) -> str:
+    return ", ".join(f"{used} of {total} {kind}" for kind, (used, total) in usage.items())

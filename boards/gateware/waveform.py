@@ -1,0 +1,42 @@
+"""The built-in ramp and sine."""
+
+from itertools import pairwise
+
+from amaranth import Cat, Module, Mux, Signal
+from amaranth.lib import data, wiring
+from amaranth.lib.memory import Memory
+from amaranth.lib.wiring import In, Out
+
+from ..emulation import SINE_PHASE_BITS, Emulation
+from ..protocol import PHASE_BITS, SWEEP, Source
+
+
+class Waveform(wiring.Component):
+    """One input a clock while `i_run` is high, starting from the sweep's phase and `latency` clocks behind."""
+
+    i_run: Signal
+    i_sweep: data.View
+    o_input: Signal
+    latency = 4
+
+    def __init__(self, emulation: Emulation) -> None:
+        bits = emulation.input_bits
+        self._quarter = (emulation.sine_inputs[: 1 << (SINE_PHASE_BITS - 2)] - (1 << (bits - 1))).tolist()
+        super().__init__({"i_run": In(1), "i_sweep": In(SWEEP), "o_input": Out(bits)})
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        bits = len(self.o_input)
+        phase = Signal(PHASE_BITS, reset_less=True)
+        m.d.sync += phase.eq(Mux(self.i_run, phase + self.i_sweep.step, self.i_sweep.phase))
+
+        m.submodules.quarter = quarter = Memory(shape=bits - 1, depth=len(self._quarter), init=self._quarter)
+        port = quarter.read_port()
+        height = Signal(bits - 1, reset_less=True)
+        ramp = [phase[-bits:], *(Signal(bits, name=f"ramp{stage}", reset_less=True) for stage in (1, 2, 3))]
+        m.d.sync += [later.eq(earlier) for earlier, later in pairwise(ramp)]
+        m.d.sync += [port.addr.eq(phase[-SINE_PHASE_BITS:-2] ^ phase[-2].as_signed()), height.eq(port.data)]
+        second_half = ramp[-1][-1]
+        sine = Cat(height, 1) ^ second_half.replicate(bits)
+        m.d.sync += self.o_input.eq(Mux(self.i_sweep.source == Source.SINE, sine, ramp[-1]))
+        return m

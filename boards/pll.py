@@ -1,0 +1,36 @@
+"""A PLL for the clock that is asked for, worked out by the open toolchains' own calculators."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from stochadc.model.errors import InputError
+
+from .catalog import Board
+from .tools import run_tool
+
+FILE = "pll.v"
+_MHZ_LIMITS = {"ice40": (16, 275), "ecp5": (10, 400)}
+
+
+@dataclass(frozen=True)
+class Pll:
+    """The module `pll`, whose ports are `clock_in`, `clock_out` and `locked`."""
+
+    verilog: str
+    mhz: float
+
+
+def design_pll(board: Board, oscillator_mhz: float, mhz: float, folder: Path) -> Pll:
+    """The PLL whose output is nearest to `mhz`."""
+    lowest, highest = _MHZ_LIMITS[board.family]
+    if not lowest <= mhz <= highest:
+        raise InputError(f"mhz = {mhz:g}: the PLL of {board.name} gives {lowest} to {highest} MHz")
+    arguments = ["-i", str(oscillator_mhz), "-o", str(mhz), "-f", FILE]
+    if board.family == "ice40":
+        printed = run_tool("icepll", *arguments, "-m", *(["-p"] if board.pll_takes_pad else []), folder=folder)
+        [achieved] = re.findall(r"([\d.]+) MHz \(achieved\)", printed)
+    else:
+        printed = run_tool("ecppll", *arguments, "--clkin_name=clock_in", "--clkout0_name=clock_out", folder=folder)
+        [achieved] = re.findall(r"clkout0 frequency: ([\d.]+) MHz", printed)
+    return Pll((folder / FILE).read_text(encoding="utf-8"), float(achieved))

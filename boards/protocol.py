@@ -1,0 +1,78 @@
+"""What the host and the board say to each other. Both sides take their layouts from here.
+
+A frame is a flag, the payload with its CRC-16 (high byte first), and a flag. Inside it, a flag or escape byte is sent
+as an escape and the byte with one bit flipped, as in PPP. Neither side needs a timer to find the start of a frame.
+"""
+
+from amaranth.lib import data, enum
+
+from stochadc.model.plan import Plan
+
+VERSION = 1
+BAUD = 115_200
+FLAG, ESCAPE, FLIP = 0x7E, 0x7D, 0x20
+CRC_BYTES = 2
+PHASE_BITS = 16
+MAX_EVERY = 1 << 16
+
+
+class Command(enum.Enum, shape=8):
+    IDENTIFY = 1
+    CAPTURE = 2
+    READ_TABLE = 3
+    SWITCH_TABLE = 4
+    # These two have no reply, so that a whole table goes out in one write. The core counts the entries.
+    START_TABLE = 5
+    WRITE_ENTRY = 6
+
+
+class Status(enum.Enum, shape=8):
+    DONE = 0
+    DAMAGED = 1  # the request's length or CRC was wrong, so its tag means nothing
+    REFUSED = 2  # a command that this design lacks, or a switch to a table that did not arrive whole
+
+
+class Source(enum.Enum, shape=2):
+    RAMP = 0
+    SINE = 1
+    PINS = 2
+
+
+SWEEP = data.StructLayout({"phase": PHASE_BITS, "step": PHASE_BITS, "skipped": 16, "source": Source})
+# A reply is the request's tag, a status, and for a command that returns items those from 0 to `last`.
+REQUEST = data.StructLayout(
+    {"command": Command, "tag": 8, "last": 16, "argument": data.UnionLayout({"sweep": SWEEP, "entry": 32})}
+)
+IDENTITY = data.StructLayout(
+    {
+        "version": 8,
+        "fingerprint": 64,
+        "seed": 32,
+        "inputs_digest": 32,
+        "hertz": 32,
+        "buffer_samples": 24,
+        "uploaded": 1,
+    }
+)
+
+
+def size_in_bytes(layout: data.Layout) -> int:
+    return -(-layout.size // 8)
+
+
+def entry_layout(plan: Plan) -> data.StructLayout:
+    return data.StructLayout({"code": plan.code_bits, "clipped": 1})
+
+
+def sample_layout(plan: Plan) -> data.StructLayout:
+    """A relative index means nothing without its window's position, so only an absolute one is recorded."""
+    index_bits = plan.comparators.bit_length() if plan.absolute else 0
+    return data.StructLayout({**entry_layout(plan).members, "index": index_bits})
+
+
+def short_fingerprint(plan: Plan) -> int:
+    return int(plan.fingerprint[: IDENTITY["fingerprint"].width // 4], 16)
+
+
+def has_loadable_table(plan: Plan) -> bool:
+    return plan.spec.backend.calibration != "none"
