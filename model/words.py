@@ -8,9 +8,11 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .arrays import Bools
+from .arrays import Bools, Ints
 
 Words = NDArray[np.uint8]
+# Eight bytes read from a byte boundary hold this many bits that start anywhere.
+MAX_FIELD_BITS = 56
 
 
 def word_bytes(width: int) -> int:
@@ -44,3 +46,21 @@ def reorient(words: Words, width: int, *, inverted: bool, reversed: bool) -> Wor
     if inverted:
         words = words ^ pack(np.ones((1, width)))
     return words
+
+
+def fields(words: Words, starts: Ints, widths: Ints | int) -> NDArray[np.int64]:
+    """Each word's numbers that begin at the bit positions `starts` and are at most `MAX_FIELD_BITS` wide."""
+    padded = np.zeros((len(words), words.shape[1] + 7), np.uint8)
+    padded[:, :-7] = words
+    unaligned = np.ndarray(words.shape, "<i8", padded, strides=(padded.shape[1], 1))
+    values = unaligned[:, starts >> 3]
+    values >>= starts & 7
+    values &= (1 << widths) - 1
+    return values
+
+
+def join_lanes(words: Words, width: int, lanes: int) -> Words:
+    """Each `lanes` words in a row as one bus word, the earliest lowest."""
+    if lanes == 1 or width % 8 == 0:
+        return words.reshape(-1, lanes * words.shape[1])
+    return pack(unpack(words, width).reshape(-1, lanes * width))

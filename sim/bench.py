@@ -1,0 +1,114 @@
+"""A built simulator joined to the scoreboard: comparing a run, and tracing a mismatch to its stage."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from itertools import takewhile
+from pathlib import Path
+
+from stochadc.hdl.core import Core
+from stochadc.model.arrays import chunks
+
+from .amaranth_simulator import AmaranthSimulator
+from .clocks import Inputs
+from .design import WAVES, prepare
+from .scoreboard import Mismatch, Scoreboard
+from .stages import Departure, first_departure
+from .verilog_simulators import BulkSimulator, CocotbSimulator, VerilogSimulator
+
+_LEAD_IN = 4  # clocks of a short rerun before the wrong sample goes in
+
+
+class Bench:
+    """Builds in `folder`, where each run also leaves its waveform if `traced`. Every run starts from power-up."""
+
+    def __init__(self, core: Core, simulator: str, files: Sequence[Path], folder: Path, *, traced: bool) -> None:
+        self._core = core
+        self._simulator: AmaranthSimulator | VerilogSimulator
+        self.remark = None
+        if simulator == "amaranth":
+            self._simulator = AmaranthSimulator(core, folder / WAVES if traced else None)
+            return
+        design = prepare(core, files, folder, traced=traced)
+        self.remark = design.remark
+        if simulator == "verilator":
+            self._simulator = BulkSimulator(design, core.plan, folder, traced=traced)
+        else:
+            self._simulator = CocotbSimulator(design, simulator.removesuffix("-cocotb"), folder, traced=traced)
+
+    def compare(
+        self,
+        blocks: Iterable[Inputs],
+        from_clock: int = 0,
+        progress: Callable[[int], None] | None = None,
+        probes: list[str] | None = None,
+    ) -> Scoreboard:
+        """Run until the stimulus ends or a block has a mismatch. `progress` is told the samples compared so far.
+
+        `probes` receives the probes' bits on each clock from when the first wrong sample went in.
+        """
+        board, latency = Scoreboard(self._core), self._core.latency
+        # Short blocks keep the progress moving, and a waveform from running far past the mismatch.
+        step = self._simulator.block_clocks if not from_clock else 2 * latency
+        pieces = (block[rows] for block in _from(blocks, from_clock, board) for rows in chunks(len(block), 1, step))
+        unfinished = takewhile(lambda _: not board.mismatches, pieces)
+        with closing(self._simulator.run(unfinished, watch=probes is not None)) as responses:
+            for inputs, outputs in responses:
+                if board.mismatches:
+                    continue
+                board.check(inputs, outputs)
+                if probes is not None:
+                    probes += outputs.probes
+                    since = board.clocks - board.first_mismatch.clock if board.first_mismatch else 0
+                    del probes[: -latency - since]
+                if progress:
+                    progress(board.samples)
+        return board
+
+    def diagnose(
+        self, blocks: Callable[[], Iterable[Inputs]], mismatch: Mismatch, from_clock: int
+    ) -> tuple[int, Departure | None, str]:
+        """The latest clock from which the mismatch is known to recur, where it begins, and the same in words."""
+        probed = [probe.stage for lane, probe in self._simulator.probes if lane == mismatch.lane]
+        shortly_before = max(from_clock, mismatch.clock - self._core.latency - _LEAD_IN)
+        # The short rerun misses a fault that needs a longer history.
+        for start in dict.fromkeys([shortly_before, from_clock]):
+            recorded: list[str] = []
+            traceable = probed and mismatch.port != "o_valid" and mismatch.sample is not None
+            if start == from_clock and not traceable:
+                break
+            rerun = self.compare(_until(blocks(), mismatch.clock), start, probes=recorded if traceable else None)
+            if rerun.first_mismatch == mismatch:
+                break
+        else:
+            return from_clock, None, "unknown: the mismatch did not recur when the run was repeated"
+        if mismatch.port == "o_valid":
+            return start, None, "the valid chain: check the latency and the reset"
+        if mismatch.sample is None:
+            return start, None, "the output register, which must be zero while o_valid is low"
+        if not probed:
+            return start, None, "unknown: this Verilog does not have the generated core's probe wires"
+        if departure := first_departure(self._core, mismatch, self._simulator.probes, recorded):
+            return start, departure, str(departure)
+        return start, None, f"the output table, or what follows it: {', '.join(probed)} agree"
+
+
+def _from(blocks: Iterable[Inputs], start: int, board: Scoreboard) -> Iterator[Inputs]:
+    """The clocks from `start` on, with a reset on the first. The scoreboard is told of those left out."""
+    remaining = iter(blocks)
+    for block in remaining:
+        skipped, block = block[: start - board.clocks], block[start - board.clocks :]
+        board.skip(skipped)
+        if len(block):
+            reset = block.reset.copy()
+            reset[0] = True
+            yield replace(block, reset=reset)
+            break
+    yield from remaining
+
+
+def _until(blocks: Iterable[Inputs], last: int) -> Iterator[Inputs]:
+    for block in blocks:
+        yield block[: last + 1]
+        if (last := last - len(block)) < 0:
+            return

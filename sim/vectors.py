@@ -1,0 +1,78 @@
+"""The stimulus and the expected outputs as a file, with a plain Verilog bench that checks them on any simulator."""
+
+from collections.abc import Callable
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from stochadc.hdl.core import Core
+from stochadc.hdl.verilog import DEFAULT_TOP, check_top
+from stochadc.model.compiler import PlanLike
+from stochadc.model.output_files import replacing
+from stochadc.model.words import to_integers
+
+from .clocks import Inputs, Outputs
+from .design import port_widths
+from .rendering import render
+from .scoreboard import Scoreboard
+from .stimulus import stimulus
+
+DEFAULT_SAMPLES = 10_000
+
+
+def export_vectors(
+    source: PlanLike,
+    folder: str | PathLike[str],
+    *,
+    top: str = DEFAULT_TOP,
+    samples: int = DEFAULT_SAMPLES,
+    seed: int = 0,
+    progress: Callable[[float], None] | None = None,
+) -> dict[str, Any]:
+    """Write `<top>_bench.v` and `<top>_vectors.hex` for the core named `top`, and return what they hold."""
+    names = {"bench": f"{check_top(top)}_bench.v", "vectors": f"{top}_vectors.hex"}
+    core = Core(source)
+    board, widths, blocks = Scoreboard(core), port_widths(core), stimulus(core, samples, seed)
+    with replacing(Path(folder, names["bench"])) as bench, replacing(Path(folder, names["vectors"])) as vectors:
+        with vectors.open("w", encoding="ascii", newline="\n") as lines:
+            for inputs in blocks:
+                lines.writelines(_lines(core, inputs, board.expect(inputs)))
+                if progress:
+                    progress(board.samples / samples)
+        facts = names | {"top": top, "samples": board.samples, "clocks": board.clocks, "latency": core.latency}
+        others = {name: member for name, member in core.signature.members.items() if name not in widths}
+        text = render(
+            "bench.v",
+            **facts,
+            widths=widths,
+            digits={name: _digits(width) for name, width in widths.items()},
+            idle={name: len(getattr(core, name)) for name, member in others.items() if member.flow.name == "In"},
+            unused=[name for name, member in others.items() if member.flow.name == "Out"],
+        )
+        bench.write_text(text, encoding="ascii", newline="\n")
+    return facts | {"coverage": board.coverage.figures()}
+
+
+def _digits(width: int) -> int:
+    return (width + 3) // 4
+
+
+def _lines(core: Core, inputs: Inputs, expected: Outputs) -> list[str]:
+    plan = core.plan
+
+    def column(values: list[int], width: int) -> list[str]:
+        return [f"{value:0{_digits(width)}x}" for value in values]
+
+    def joined(lanes: list[list[int]], width: int) -> list[str]:
+        values = [sum(value << lane * width for lane, value in enumerate(row)) for row in lanes]
+        return column(values, plan.lanes * width)
+
+    columns = [
+        column(inputs.reset.tolist(), 1),
+        column(inputs.valid.tolist(), 1),
+        column(to_integers(inputs.bus(plan.comparators)), plan.lanes * plan.comparators),
+        column(expected.valid.tolist(), 1),
+        joined(expected.code.tolist(), plan.code_bits),
+        joined(expected.clipped.tolist(), 1),
+    ]
+    return ["_".join(row) + "\n" for row in zip(*columns, strict=True)]

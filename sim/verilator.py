@@ -1,0 +1,104 @@
+"""Compiling Verilog and a C++ main program with Verilator. Programs are cached by what went into them."""
+
+import hashlib
+import os
+import platform
+import re
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+from stochadc.model.errors import CheckError, InputError, MissingToolError
+from stochadc.model.output_files import replacing
+
+from .processes import cause, read_log, require, succeeds
+
+OLDEST_FOR_COCOTB = (5, 36)
+_KEPT_PROGRAMS = 64
+# Lint is not the job here, and a netlist's delays mean nothing to a check by clock cycles.
+_OPTIONS = ("--cc", "--exe", "--prefix", "Vtop", "-o", "program", "--no-MMD", "--no-timing", "-Wno-fatal", "-Wno-lint")
+_LARGE_DESIGNS = ("--max-num-width", "1048576", "--trace-max-width", "1048576", "--output-split", "100000")
+
+
+def cache_folder() -> Path:
+    return user_cache_path("stochadc") / "verilator"
+
+
+def compile_program(
+    sources: Sequence[Path],
+    top: str,
+    main: str,
+    program: Path,
+    options: Sequence[str] = (),
+    *,
+    oldest: tuple[int, int] = (5, 0),
+) -> None:
+    """Put at `program` the simulator of `top` whose C++ main program is `main`."""
+    verilator = require("verilator")
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        log = folder / "build.log"
+        toolchain = _digest(_version(verilator, log, oldest), platform.platform(), main, *options)
+        files = [*(f"-I{source.parent}" for source in sources), *map(str, sources)]
+        # Hashing after the preprocessor takes in whatever the files include.
+        if not succeeds([verilator, "-E", "-P", *files], log):
+            raise InputError(f"Verilator cannot read the Verilog: {cause(log)}")
+        cached = cache_folder() / f"{_digest(toolchain, top, read_log(log), *_OPTIONS, *_LARGE_DESIGNS)}.program"
+        cached.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(cached.with_suffix(".lock")):
+            if not cached.exists():
+                (folder / "main.cpp").write_text(main, encoding="utf-8")
+                command = [verilator, *_OPTIONS, *_LARGE_DESIGNS, *options, "--timescale", "1ns/1ps", "--Mdir", "."]
+                if not succeeds([*command, "--top-module", top, "main.cpp", *files], log):
+                    raise InputError(f"Verilator cannot compile the Verilog: {cause(log)}")
+                _make(log, cache_folder() / toolchain)
+                _store(folder / "program", cached)
+            cached.touch()
+            shutil.copy(cached, program)
+    _forget_oldest()
+
+
+def _version(verilator: str, log: Path, oldest: tuple[int, int]) -> str:
+    found = succeeds([verilator, "--version"], log) and re.search(r"Verilator (\d+)\.(\d+).*", read_log(log))
+    if not found or (int(found[1]), int(found[2])) < oldest:
+        raise MissingToolError(
+            f"this needs Verilator {oldest[0]}.{oldest[1]:03} or newer, and {verilator} says {cause(log)!r}; "
+            "to install it, run: conda install -c conda-forge verilator"
+        )
+    return found[0]
+
+
+def _make(log: Path, runtime: Path) -> None:
+    """Verilator's own library takes longer to compile than most cores, so its objects are kept in `runtime`."""
+    folder = log.parent
+    for kept in runtime.glob("*.o"):
+        shutil.copy(kept, folder)
+    command = [require("make"), "-f", "Vtop.mk", f"-j{os.cpu_count() or 1}", "OPT_FAST=-O1", "OPT_GLOBAL=-O1"]
+    if not succeeds(command, log):
+        if re.search(r"Error 127|No such file or directory\n.*Error", read_log(log)):
+            raise MissingToolError(f"Verilator needs a C++ compiler ({cause(log)}); run: sudo apt-get install g++")
+        raise CheckError(f"the C++ from Verilator does not compile: {cause(log)}")
+    for built in folder.glob("verilated*.o"):
+        if not (runtime / built.name).exists():
+            _store(built, runtime / built.name)
+
+
+def _store(built: Path, cached: Path) -> None:
+    with replacing(cached) as scratch:
+        shutil.copy(built, scratch)
+
+
+def _forget_oldest() -> None:
+    with FileLock(cache_folder() / "tidy.lock"):
+        programs = sorted(cache_folder().glob("*.program"), key=os.path.getmtime)
+        for program in programs[:-_KEPT_PROGRAMS]:
+            with FileLock(program.with_suffix(".lock")):
+                program.unlink()
+
+
+def _digest(*texts: str) -> str:
+    return hashlib.sha256("\0".join(texts).encode()).hexdigest()[:32]

@@ -1,0 +1,93 @@
+"""`stochadc verify` and `stochadc vectors`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from stochadc.model.errors import CheckError
+
+from .common import (
+    CalibrationOption,
+    ClockOption,
+    ColumnOption,
+    JsonOption,
+    RadixOption,
+    SeedOption,
+    SpecArgument,
+    load_plan,
+    progress,
+    report,
+)
+
+commands = typer.Typer()
+
+
+@commands.command()
+def verify(
+    spec: SpecArgument,
+    sim: Annotated[
+        str | None,
+        typer.Option(help="amaranth, icarus, verilator or verilator-cocotb. Default: amaranth; icarus with --verilog."),
+    ] = None,
+    samples: Annotated[int | None, typer.Option(help="Samples to compare. Default: a few seconds' worth.")] = None,
+    seed: SeedOption = 0,
+    verilog: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Check this core or netlist. Repeat it to add cell models."),
+    ] = None,
+    capture: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Replay these comparator bits instead of the stimulus.")
+    ] = None,
+    column: ColumnOption = None,
+    radix: RadixOption = None,
+    clock: ClockOption = None,
+    calibration: CalibrationOption = None,
+    waves: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a VCD waveform.")] = None,
+    from_clock: Annotated[int, typer.Option(help="Leave out the stimulus before this clock.")] = 0,
+    as_json: JsonOption = False,
+) -> None:
+    """Compare the RTL with the golden model, bit for bit, on every clock."""
+    from stochadc.sim import verification
+    from stochadc.sim.reproduction import spec_arguments
+
+    with progress("verifying") as advance:
+        result = verification.verify(
+            load_plan(spec, calibration),
+            simulator=sim,
+            samples=samples,
+            seed=seed,
+            verilog=verilog,
+            capture=capture,
+            column=column,
+            radix=radix,
+            clock=clock,
+            waves=waves,
+            from_clock=from_clock,
+            progress=advance,
+            named=spec_arguments(spec, calibration),
+        )
+    report(result.figures(), result.summary(), as_json)
+    if not result.passed:
+        raise typer.Exit(CheckError.exit_status)
+
+
+@commands.command()
+def vectors(
+    spec: SpecArgument,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to write into.")],
+    top: Annotated[str, typer.Option(help="The name of the core's top module.")] = "stochadc_core",
+    samples: Annotated[int, typer.Option(help="Samples to write.")] = 10_000,
+    seed: SeedOption = 0,
+    calibration: CalibrationOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Write test vectors and a self-checking Verilog bench, for any simulator."""
+    from stochadc.sim.vectors import export_vectors
+
+    with progress("writing vectors") as advance:
+        plan = load_plan(spec, calibration)
+        facts = export_vectors(plan, output, top=top, samples=samples, seed=seed, progress=advance)
+    report(
+        facts, f"wrote {output / facts['bench']} and {output / facts['vectors']}: {facts['samples']:,} samples", as_json
+    )
