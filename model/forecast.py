@@ -64,16 +64,34 @@ class Forecast:
         shifts = ladder.levels - ladder.levels[0]
         return self._error(weights, lambda first, sums: shifts[first] + np.interp(sums, knots, table))
 
+    def linear_error(self, weights: Floats, base: Floats) -> float:
+        """Of `base[first] + S` in volts, with one row of weights for all window positions, or one for each."""
+        return self._error(weights, lambda first, sums: base[first] + sums)
+
+    def slicing_error(self, weights: Floats, symbols: Floats) -> float:
+        """The symbol error rate, when the relative estimate is rounded to the nearest symbol."""
+        ladder, (first, mean, deviation) = self._ladder, self._sums(weights)
+        levels = ladder.levels[first[:, None] + np.arange(len(weights))]
+        bounds = np.concatenate([[-np.inf], (symbols[1:] + symbols[:-1]) / 2, [np.inf]])
+        place = np.searchsorted(symbols, self._volts)
+        lowest, highest = (
+            np.where(np.isinf(bound), bound, ladder.redundancy * ladder.law.cdf(bound[:, None] - levels) @ weights)
+            for bound in (bounds[place], bounds[place + 1])
+        )
+        return self._share_outside(mean, deviation + 1e-9, lowest, highest)
+
     def symbol_error(self, window: int, decided: Floats) -> float:
         """The symbol error rate, when each absolute index decides for the symbol at these volts."""
         first, mean, deviation = self._sums(np.ones(window))
         # Cutting a normal law into whole counts adds 1/12 to its variance.
         deviation = np.sqrt(np.maximum(deviation**2 - 1 / 12, deviation**2 / 2 + 1e-18))
-        mean = mean + first * self._ladder.redundancy
         lowest, highest = (np.searchsorted(decided, self._volts, side=side) - 0.5 for side in ("left", "right"))
-        below = special.ndtr((lowest - mean) / deviation) * (lowest > 0)
-        above = special.ndtr((mean - highest) / deviation) * (highest < len(decided) - 1)
-        return float((below + above) @ self._chances)
+        lowest, highest = np.where(lowest > 0, lowest, -np.inf), np.where(highest < len(decided) - 1, highest, np.inf)
+        return self._share_outside(mean + first * self._ladder.redundancy, deviation, lowest, highest)
+
+    def _share_outside(self, mean: Floats, deviation: Floats, lowest: Floats, highest: Floats) -> float:
+        outside = special.ndtr((lowest - mean) / deviation) + special.ndtr((mean - highest) / deviation)
+        return float(outside @ self._chances)
 
     def _error(self, weights: Floats, estimate: Callable[[Ints, Floats], Floats]) -> float:
         first, mean, deviation = self._sums(weights)
@@ -83,16 +101,18 @@ class Forecast:
 
     def _sums(self, weights: Floats) -> tuple[Ints, Floats, Floats]:
         """The window's first level, and the sum's mean and standard deviation."""
-        window, others = len(weights), self._ladder.redundancy - 1
+        window, others = weights.shape[-1], self._ladder.redundancy - 1
         first = np.clip(self._coarse - window // 2, 0, len(self._ladder.levels) - window)
         places = (first - self._start)[:, None] + np.arange(window)
+        rows = weights[first] if weights.size > window else weights.ravel()
         leader, with_coarse = self._bits(self._leaders, places)
-        mean = leader @ weights
-        variance = (leader * (1 - leader)) @ weights**2 - (with_coarse @ weights) ** 2 / self._leader_spread
+        mean = np.vecdot(leader, rows)
+        variance = np.vecdot(leader * (1 - leader), rows**2) - np.vecdot(with_coarse, rows) ** 2 / self._leader_spread
         variance = np.maximum(variance, 0) / self._freedom
         if others:
             other = self._bits(self._others, places)[0]
-            mean, variance = mean + others * other @ weights, variance + others * (other * (1 - other)) @ weights**2
+            mean += others * np.vecdot(other, rows)
+            variance += others * np.vecdot(other * (1 - other), rows**2)
         return first, mean, np.sqrt(variance)
 
     def _bits(self, band: Floats, places: Ints) -> tuple[Floats, Floats]:
