@@ -1,23 +1,27 @@
-"""The bit-true model of the core: one function for each box of the datapath."""
+"""The bit-true model of the core: one function for each box of the datapath.
+
+Bits stay packed 64 to a machine word. Inside, samples run along the last axis, so that NumPy's inner loops are long.
+"""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from .arrays import Bools, Ints, chunks
 from .errors import InputError
 from .plan import Plan
 from .words import Words, pack, reorient, word_bytes
 
-_PIECE_BITS = 56
+Limbs = NDArray[np.uint64]  # [samples, limbs]: each sample's bits as machine words, least significant first
+_CHUNK_BYTES = 1 << 19
 
 
 @dataclass(frozen=True)
-class Trace:
-    """Every stage's result, a row for each sample."""
+class Estimate:
+    """The stages that lead to the code, a row for each sample."""
 
-    counts: Ints  # T_i [samples, n]; under fold, the count of each bank's XOR [samples, n′]
     coarse: Ints  # Q
     first: Ints  # the window's lowest level
     window: Ints  # [samples, n′], lowest level first
@@ -27,60 +31,84 @@ class Trace:
     clipped: Bools
 
 
-def input_stage(plan: Plan, words: Words) -> Ints:
-    """Each level's comparators in plain order and polarity, as machine words `[samples, n, pieces]`."""
-    array, redundancy = plan.spec.array, plan.redundancy
+@dataclass(frozen=True)
+class Trace(Estimate):
+    """Every stage's result, with the counts of the levels outside the window too."""
+
+    counts: Ints  # T_i [samples, n]; under fold, the count of each bank's XOR [samples, n′]
+
+
+def input_stage(plan: Plan, words: Words) -> Limbs:
+    """The comparator bits in plain order and polarity."""
+    array, size = plan.spec.array, words.shape[1]
     words = reorient(words, plan.comparators, inverted=array.inverted, reversed=array.reversed)
-    if redundancy % 8 == 0:
-        size = next(size for size in (8, 4, 2, 1) if redundancy % (8 * size) == 0)
-        return np.ascontiguousarray(words).view(f"<u{size}").reshape(len(words), plan.levels, redundancy // 8 // size)
-    # Eight bytes read from any byte boundary hold 56 bits that start anywhere.
-    offsets = np.arange(0, redundancy, _PIECE_BITS)
-    starts = np.arange(plan.levels)[:, None] * redundancy + offsets
-    masks = (1 << np.minimum(redundancy - offsets, _PIECE_BITS)) - 1
-    padded = np.pad(words, ((0, 0), (0, 7)))
-    unaligned = sliding_window_view(padded, 8, axis=1).view("<i8")[..., 0]
-    return (unaligned[:, starts >> 3] >> (starts & 7)) & masks
+    if size % 8 == 0 and plan.comparators % 8 == 0:
+        return np.ascontiguousarray(words).view("<u8")
+    limbs = np.zeros((len(words), _limbs(plan.comparators)), "<u8")
+    limbs.view(np.uint8)[:, :size] = words
+    limbs[:, -1] &= np.uint64((1 << (plan.comparators - 1) % 64 + 1) - 1)
+    return limbs
 
 
-def fold(plan: Plan, levels: Ints) -> Ints:
-    """The XOR of the levels in each bank; level `i` is in bank `i mod n′`."""
-    banks = levels[:, : plan.window].copy()
-    for start in range(plan.window, plan.levels, plan.window):
-        group = levels[:, start : start + plan.window]
-        banks[:, : group.shape[1]] ^= group
-    return banks
-
-
-def counts(levels: Ints) -> Ints:
-    """`T_i` (eq. 5)."""
-    ones = np.bitwise_count(levels)
-    return ones[..., 0] if ones.shape[-1] == 1 else ones.sum(axis=-1, dtype=np.int32)
-
-
-def coarse(levels: Ints) -> Ints:
+def coarse(plan: Plan, bits: Limbs) -> Ints:
     """`Q`, the count of each level's first comparator (§4.1)."""
-    return (levels[..., 0] & 1).sum(axis=1, dtype=np.int32)
+    rows = max(1, _CHUNK_BYTES // (8 * bits.shape[1]))
+    leaders = _leaders(plan.levels, plan.redundancy, rows)[: len(bits) if len(bits) <= rows else 1]
+    # Floats hold these small sums exactly, and NumPy adds short rows far faster as a product with ones.
+    ones = np.bitwise_count(bits & leaders).astype(np.float32)
+    return (ones @ np.ones(bits.shape[1], np.float32)).astype(np.intp)
 
 
 def first_level(plan: Plan, coarse: Ints) -> Ints:
     return np.clip(coarse - plan.window // 2, 0, plan.positions - 1)
 
 
+def fold(plan: Plan, bits: Limbs) -> Limbs:
+    """The XOR of the levels in each bank; level `i` is in bank `i mod n′`."""
+    width = plan.window * plan.redundancy
+    starts, size = np.arange(0, plan.comparators, width), _limbs(width)
+    planes = np.zeros((starts[-1] // 64 + size + 1, len(bits)), np.uint64)
+    planes[: bits.shape[1]] = bits.T
+    if width % 64 == 0:
+        groups = planes[:-1].reshape(len(starts), size, len(bits))
+    else:
+        spans = planes[starts // 64 + np.arange(size + 1)[:, None]]
+        groups = _shifted(spans, starts[:, None] % 64).swapaxes(0, 1)
+    return np.bitwise_xor.reduce(groups, axis=0).T
+
+
+def counts(bits: Limbs, levels: int, redundancy: int) -> Ints:
+    """`T_i` (eq. 5) of the lowest `levels`, as differences of the running count at the levels' ends."""
+    planes = np.ascontiguousarray(bits.T)
+    limb, top = np.divmod(np.arange(1, levels + 1) * redundancy - 1, 64)
+    partial = planes[limb]
+    partial <<= (63 - top[:, None]).astype(np.uint64)
+    before = np.zeros((limb[-1] + 1, len(bits)), np.int32)
+    for row, ones in enumerate(np.bitwise_count(planes[: limb[-1]])):
+        np.add(before[row], ones, out=before[row + 1])
+    running = before[limb]
+    running += np.bitwise_count(partial)
+    running[1:] -= running[:-1].copy()
+    return running.T
+
+
 def window(plan: Plan, counts: Ints, first: Ints) -> Ints:
     """The counts of the `n′` levels from `first` upwards."""
-    if not plan.fold:
-        return sliding_window_view(counts, plan.window, axis=1)[np.arange(len(counts)), first]
-    below, bank = np.divmod(first[:, None] + np.arange(plan.window), plan.window)
-    folded = np.take_along_axis(counts, bank, axis=1)
-    return np.where(below % 2, plan.redundancy - folded, folded)
+    planes = counts.T
+    if plan.fold:
+        # Going up the ladder, a bank's XOR is its live level, then that level inverted, and so on.
+        planes, first = np.concatenate([planes, plan.redundancy - planes, planes]), first % (2 * plan.window)
+    samples = len(first)
+    start = first.astype(np.intp) * samples + np.arange(samples)
+    return planes.ravel().take(start + np.arange(plan.window)[:, None] * samples).T
 
 
 def weighted_sum(plan: Plan, window: Ints, first: Ints) -> Ints:
     """`S = Σ η′ₖ(x₀) T_k` (eq. 33), with the plan's integer weights."""
     if len(plan.weights) == 1:
-        return window @ plan.weights[0]
-    return (window * plan.weights[first]).sum(axis=1)
+        weights = plan.weights[0].astype(np.int32 if plan.max_sum < 1 << 31 else np.int64)
+        return np.einsum("sk,k->s", window, weights).astype(np.int64, copy=False)
+    return np.einsum("sk,sk->s", window, plan.weights.take(first, axis=0))
 
 
 def table_index(plan: Plan, weighted_sum: Ints, first: Ints) -> Ints:
@@ -106,25 +134,64 @@ def output_table(plan: Plan, index: Ints, first: Ints) -> tuple[Ints, Bools]:
 def trace_counts(plan: Plan, counts: Ints, coarse: Ints) -> Trace:
     """The datapath from the counters onwards."""
     first = first_level(plan, coarse)
-    selected = window(plan, counts, first)
-    total = weighted_sum(plan, selected, first)
-    index = table_index(plan, total, first)
-    return Trace(counts, coarse, first, selected, total, index, *output_table(plan, index, first))
+    return Trace(**vars(_from_window(plan, coarse, first, window(plan, counts, first))), counts=counts)
 
 
 def trace(plan: Plan, bits: Words | Bools) -> Trace:
     """Run packed words, or booleans `[samples, n, r]`, through the model and keep every stage."""
-    levels = input_stage(plan, _as_words(plan, bits))
-    return trace_counts(plan, counts(fold(plan, levels) if plan.fold else levels), coarse(levels))
+    limbs = input_stage(plan, _as_words(plan, bits))
+    counted, levels = (fold(plan, limbs), plan.window) if plan.fold else (limbs, plan.levels)
+    return trace_counts(plan, counts(counted, levels, plan.redundancy), coarse(plan, limbs))
+
+
+def estimate(plan: Plan, bits: Words | Bools) -> Estimate:
+    """As `trace`, but faster: it selects the window's bits first, and counts only those."""
+    if plan.fold:
+        return trace(plan, bits)
+    limbs = input_stage(plan, _as_words(plan, bits))
+    leaders = coarse(plan, limbs)
+    first = first_level(plan, leaders)
+    if plan.positions > 1:
+        start = first * plan.redundancy
+        lowest = (start >> 6) + np.arange(0, limbs.size, limbs.shape[1])
+        # Reading past a sample's last limb gives only bits above the window.
+        spans = limbs.take(lowest + np.arange(_limbs(plan.window * plan.redundancy) + 1)[:, None], mode="clip")
+        limbs = _shifted(spans, start & 63).T
+    return _from_window(plan, leaders, first, counts(limbs, plan.window, plan.redundancy))
 
 
 def convert(plan: Plan, bits: Words | Bools) -> tuple[Ints, Bools]:
     """Codes and clip flags alone, in cache-sized chunks."""
     code, clipped = np.empty(len(bits), np.int32), np.empty(len(bits), bool)
-    for rows in chunks(len(bits), max(plan.comparators // 8, 4 * plan.levels), 1 << 19):
-        result = trace(plan, bits[rows])
+    for rows in chunks(len(bits), max(8 * _limbs(plan.comparators), 16 * plan.window, 64), _CHUNK_BYTES):
+        result = estimate(plan, bits[rows])
         code[rows], clipped[rows] = result.code, result.clipped
     return code, clipped
+
+
+def _from_window(plan: Plan, coarse: Ints, first: Ints, window: Ints) -> Estimate:
+    total = weighted_sum(plan, window, first)
+    index = table_index(plan, total, first)
+    return Estimate(coarse, first, window, total, index, *output_table(plan, index, first))
+
+
+def _limbs(width: int) -> int:
+    return (width + 63) // 64
+
+
+@lru_cache(maxsize=4)
+def _leaders(levels: int, redundancy: int, rows: int) -> Limbs:
+    """The mask of each level's first comparator, repeated, since broadcasting it over short rows is slow."""
+    place = np.arange(64 * _limbs(levels * redundancy))
+    return np.tile(pack([(place % redundancy == 0) & (place < levels * redundancy)]).view("<u8"), (rows, 1))
+
+
+def _shifted(spans: Limbs, shift: Ints) -> Limbs:
+    """Numbers whose limbs run along the first axis, moved down by under 64 bits. The top limb is used up."""
+    down = shift.astype(np.uint64)
+    low = spans[:-1] >> down
+    low |= spans[1:] << (np.uint64(64) - down)
+    return low
 
 
 def _as_words(plan: Plan, bits: Words | Bools) -> Words:

@@ -13,6 +13,7 @@ from .arrays import Bools, Ints
 Words = NDArray[np.uint8]
 # Eight bytes read from a byte boundary hold this many bits that start anywhere.
 MAX_FIELD_BITS = 56
+_MIRRORED = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 
 
 def word_bytes(width: int) -> int:
@@ -42,7 +43,14 @@ def to_integers(words: Words) -> list[int]:
 def reorient(words: Words, width: int, *, inverted: bool, reversed: bool) -> Words:
     """Convert between an array's wiring and the plain order and polarity. It is its own inverse."""
     if reversed:
-        words = pack(unpack(words, width)[:, ::-1])
+        mirrored = np.frombuffer(words[::-1].tobytes().translate(_MIRRORED)[::-1], np.uint8)
+        # Mirroring whole bytes leaves the unused bits at the bottom of each word.
+        spare = -width % 8
+        flat = mirrored >> spare
+        if spare:
+            flat[:-1] |= mirrored[1:] * np.uint8(1 << 8 - spare)
+        words = flat.reshape(words.shape)
+        words[:, -1] &= 0xFF >> spare
     if inverted:
         words = words ^ pack(np.ones((1, width)))
     return words
