@@ -66,7 +66,10 @@ def dense_array(seed: int, plan: Plan) -> Iterator[tuple[str, float, float]]:
     yield case("sine of 10.3 cycles", quiet, calibrated(quiet, sine, "sine", ENDS))
     for level in (-70, -60, -50):
         third = np.ptp(ENDS) / 2 * 10 ** (level / 20) * signals.sine(-1, 1, SAMPLES, 3 * 10.3, phase=3 * seed)
-        yield case(f"sine with a third harmonic at {level} dBc", quiet, calibrated(quiet, sine + third, "sine", ENDS))
+        yield case(f"third harmonic in phase, at {level} dBc", quiet, calibrated(quiet, sine + third, "sine", ENDS))
+    turn = np.random.default_rng(3000 + seed).uniform(0, 2 * np.pi)
+    third = np.ptp(ENDS) / 2e3 * signals.sine(-1, 1, SAMPLES, 3 * 10.3, phase=turn)
+    yield case("the -60 dBc harmonic at a random phase", quiet, calibrated(quiet, sine + third, "sine", ENDS))
     for share in (0.03, 0.1):
         noisy = Chip.draw(plan, seed, noise=share * SPACING)
         yield case(f"noise of {share} spacings", noisy, on_ramp(noisy))

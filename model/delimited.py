@@ -31,10 +31,9 @@ MAX_LINE = 1 << 22
 _BLOCK = 1 << 20
 _HEAD_LINES = 400
 _NEWLINE = ord("\n")
-_COUNTER = re.compile(
-    r"(time|t|sample|no|nr|#|row|run|point|iteration|mc_iteration|trial|seed|id|trigger|timestamp)"
-    r"([^a-z0-9].*)?"
-)
+_QUALIFIER = r"[ _]?(in buffer|in window|unit:.*|number|no\.?|index|id|#|stamp|[fpnuμm]?s|[\[(]\D*[\])])?"
+_TIME = re.compile(f"(time|t|sample|n){_QUALIFIER}")
+_COUNTER = re.compile(f"(no|nr|#|row|run|point|iteration|mc_iteration|trial|seed|id|trigger){_QUALIFIER}")
 
 
 def shown(text: str) -> str:
@@ -220,9 +219,13 @@ class Table:
         if name in ("", "index", "i", "k", "n", "sample", "samples"):
             # Such a name also suits data, so the column must count, and another must be left.
             cells = [parse_number(cell) for cell in self.head.texts(place)]
-            counts = any(cells == list(range(origin, origin + len(cells))) for origin in (0, 1))
-            return counts and len(cells) > 1 and len(self.names) > 1
-        return bool(_COUNTER.fullmatch(name))
+            counts = any(cells[:8] == list(range(origin, origin + len(cells)))[:8] for origin in (0, 1))
+            return counts and len(cells) > (1 if name else 2) and len(self.names) > 1
+        return bool(_COUNTER.fullmatch(name) or _TIME.fullmatch(name))
+
+    def is_time(self, place: int) -> bool:
+        """Whether a column gives each row's time, or its number as a sample."""
+        return bool(_TIME.fullmatch(self.names[place].casefold())) and self.is_counter(place)
 
     def choose(self, column: str | None, candidates: Sequence[int], *, option: str = "--column") -> int:
         """The place of the column named, or else of the only candidate. `option` is how the user names one."""
@@ -237,11 +240,12 @@ class Table:
             line = self._layout.start + 1
             while text := self._read(stream, line):
                 text = text if text.endswith("\n") else text + "\n"
-                block = self._plain_block(text, line) or self._untidy_block(text, line)
+                plain = self._plain_block(text, line)
+                block = plain or self._untidy_block(text, line)
                 # One long row must not widen a whole block of short ones.
                 longest = int((block.ends[:, -1] - block.starts[:, 0]).max(initial=0))
                 yield from map(block.take, chunks(len(block), longest, 8 * _BLOCK))
-                line += text.count("\n")
+                line += len(plain) if plain else text.count("\n")
                 if progress:
                     progress(stream.buffer.tell() / size)
 

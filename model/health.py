@@ -20,6 +20,8 @@ from .words import Words, reorient, unpack
 # A comparator is called dead when chance would put its threshold outside the sweep on fewer chips than this share.
 _FALSE_ALARMS = 0.01
 _NEIGHBOURS = 4
+# The share of σ by which uneven sampling of the input may misplace the thresholds.
+_COVERAGE_ERROR = 0.1
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Health:
 
     levels: Floats
     thresholds: Floats
+    threshold_error: float  # rms, from the record's finite number of phases
     noise: Floats
     dead: Bools
     noisy: Bools
@@ -46,6 +49,7 @@ class Health:
         """Every result by name, with comparators listed as `[level, number]`."""
         return {
             **{key: getattr(self, key) for key in ("sigma", "sigma_error", "declared_sigma", "mean", "ends")},
+            "threshold_error": self.threshold_error,
             "median_noise": np.nanmedian(self.noise),
             **{key: np.argwhere(getattr(self, key)) for key in ("dead", "noisy", "unswept")},
             "stuck_high": np.argwhere(self.dead & (self.thresholds < 0)),
@@ -61,14 +65,20 @@ def count_ones(plan: Plan, words: Words) -> Ints:
 
 def measure_health(plan: Plan, words: Iterable[Words], ones: Overview, stimulus: Stimulus, ends: Ends | None) -> Health:
     """`ones` is the overview of `count_ones` over the same words."""
-    samples = stimulus.whole_periods(replace(ones, total=ones.span))
-    shares, spreads = _switching(plan, words, ones.values[ones.times < samples].astype(int), ones.step)
+    # From here on the overview is the record, and its rows are the samples.
+    thinned = Overview(ones.values, 1, len(ones.values))
+    stimulus = replace(stimulus, frequency=stimulus.frequency * ones.step)
+    samples = stimulus.whole_periods(thinned)
+    shares, spreads = _switching(plan, words, ones.values[:samples].astype(int), ones.step)
     switched = (shares > 0) & (shares < 1)
     if switched.sum() < 2:
         raise InputError("fewer than two comparators switch")
     positions = np.where(switched, quantile(stimulus.shape, shares), np.where(shares > 0, np.inf, -np.inf))
     ladder = plan.ladder
     low, high = ends or _ends_from_levels(ladder.levels + ladder.offsets.median, positions)
+    threshold_error = (high - low) * float(np.sqrt(np.mean(stimulus.coverage_error(samples, thinned) ** 2)))
+    if threshold_error > (allowed := _COVERAGE_ERROR * ladder.offsets.sigma):
+        raise InputError(stimulus.uneven_coverage(samples, int((high - low) / allowed)))
     thresholds = low + (high - low) * positions
     slopes = np.pi / 2 * np.sin(np.pi * shares) if stimulus.shape == "sine" else 1
     noise = np.where(switched, (high - low) * slopes * spreads, np.nan)
@@ -86,7 +96,19 @@ def measure_health(plan: Plan, words: Iterable[Words], ones: Overview, stimulus:
         usable = ~dead & ~noisy
         mean, sigma = _censored_normal(offsets[usable], sides[usable], mean, sigma)
     error = sigma / np.sqrt(2 * max(1, (usable & switched).sum()))
-    return Health(ladder.levels, thresholds, noise, dead, noisy, mean, sigma, error, ladder.offsets.sigma, (low, high))
+    return Health(
+        ladder.levels,
+        thresholds,
+        threshold_error,
+        noise,
+        dead,
+        noisy,
+        mean,
+        sigma,
+        error,
+        ladder.offsets.sigma,
+        (low, high),
+    )
 
 
 def _switching(plan: Plan, words: Iterable[Words], ones: Ints, step: int) -> tuple[Floats, Floats]:

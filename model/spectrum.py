@@ -120,10 +120,9 @@ def measure_tone(records: Iterable[ArrayLike]) -> Tone:
         # The harmonics' fit takes some noise with it.
         noise = np.sum(fit.residual**2) / (size - 2 * len(fit.harmonics))
         spur = _strongest(fit.residual)
-        weights, gram = _solve(fit.residual, spur, [1])
         spur_frequency = spur_frequency or spur
         harmonics = [fit.harmonics.get(order, 0.0) for order in range(HIGHEST_HARMONIC + 1)]
-        totals += size * np.array([fit.power, fit.error_power, noise, weights @ gram @ weights, *harmonics])
+        totals += size * np.array([fit.power, fit.error_power, noise, _spur_power(fit, spur), *harmonics])
         spectrum += size * _periodogram(fit.residual, len(spectrum))
         orders |= set(fit.harmonics)
         weight += size
@@ -146,6 +145,15 @@ def measure_tone(records: Iterable[ArrayLike]) -> Tone:
         harmonics_dbc={order: decibels(shares[order]) for order in sorted(orders)},
         spectrum_dbc=10 * np.log10(np.maximum(spectrum, 1e-30)),
     )
+
+
+def _spur_power(fit: SineFit, spur: float) -> float:
+    if not 1.5 < abs(spur - fit.frequency) * len(fit.residual) < 100:
+        return _explained(fit.residual, spur)
+    # The tone's fit has taken up a little of a spur this close, which fitting them together gives back.
+    tone = np.array([0, np.cos(2 * np.pi * fit.phase), -np.sin(2 * np.pi * fit.phase), 0, 0])
+    weights, gram = _solve(fit.residual, fit.frequency, [1, spur / fit.frequency], tone)
+    return float(weights[3:5] @ gram[3:5, 3:5] @ weights[3:5])
 
 
 def _periodogram(values: Floats, bins: int) -> Floats:
@@ -182,7 +190,7 @@ def _distinct_orders(frequency: float, samples: int) -> list[int]:
     return orders
 
 
-def _bases(values: Floats, frequency: float, orders: Sequence[int]) -> Iterator[tuple[slice, Floats]]:
+def _bases(values: Floats, frequency: float, orders: Sequence[float]) -> Iterator[tuple[slice, Floats]]:
     """For each piece of the record: a row of ones, then the cosine and sine of each order."""
     rates = frequency * np.array(orders)[:, None]
     turns = np.exp(2j * np.pi * rates * np.arange(min(_PIECE, len(values))))
@@ -193,7 +201,9 @@ def _bases(values: Floats, frequency: float, orders: Sequence[int]) -> Iterator[
         yield rows, basis
 
 
-def _solve(values: Floats, frequency: float, orders: Sequence[int], at: Floats | None = None) -> tuple[Floats, Floats]:
+def _solve(
+    values: Floats, frequency: float, orders: Sequence[float], at: Floats | None = None
+) -> tuple[Floats, Floats]:
     """The basis's weights and mean products. `at` is an earlier fit, whose derivative by frequency is then added."""
     size = 1 + 2 * len(orders) + (at is not None)
     gram, moments = np.zeros((size, size)), np.zeros(size)
@@ -209,7 +219,7 @@ def _solve(values: Floats, frequency: float, orders: Sequence[int], at: Floats |
     return np.linalg.lstsq(gram, moments, rcond=1e-10)[0].astype(float), gram / len(values)
 
 
-def _refined(values: Floats, frequency: float, orders: Sequence[int]) -> float:
+def _refined(values: Floats, frequency: float, orders: Sequence[float]) -> float:
     """Gauss-Newton steps on the frequency, none longer than a quarter of a bin."""
     weights, _ = _solve(values, frequency, orders)
     for _ in range(12):

@@ -61,7 +61,7 @@ def find_layout(lines: list[str]) -> Layout | None:
         return None
     late = numbers[len(numbers) // 2 :]
     votes = Counter(place for number in late for place in filled[number])
-    columns = {place for place, count in votes.items() if 2 * count > len(late)} or filled[late[0]]
+    columns = {place for place, count in votes.items() if 2 * count >= len(late)} or filled[late[0]]
 
     def is_body(number: int) -> bool:
         later = [rows[other] for other in numbers if other > number]
@@ -88,7 +88,7 @@ def _names_columns(row: Row, later: list[Row]) -> bool:
         return True
     for place, cell in values:
         below = [other[place] for other in later if place < len(other)]
-        hexadecimal = any(re.fullmatch(r"0\d+|[\da-f]*[a-f][\da-f]*", other, re.IGNORECASE) for other in below)
+        hexadecimal = any(re.fullmatch(r"0\d+|\d*+[a-f][\da-f]*+", other, re.IGNORECASE) for other in below)
         undefined = set(cell.lower()) <= set("xzu") and (len(cell) > 1 or len(values) == len(row) > 2)
         if not undefined and (cell.lower().startswith(("adc", "dac")) or not hexadecimal):
             return True
@@ -108,6 +108,9 @@ def _with_header(lines: list[str], separator: str, start: int, width: int, neede
     if len(nearest) > 1 and all(_UNIT.fullmatch(cell) or unit_scale(cell) for cell in above[nearest[0]] if cell):
         units = above.pop(nearest.pop(0))
     fitting = [number for number in nearest if len(above[number]) >= needed]
+    if not fitting and separator != SPACES and len(names := above.get(start - 1, [])) > 1:
+        # Rows longer than their header, as unquoted decimal commas leave them, are then refused by line.
+        return Layout(separator, [], names, [""] * len(names), start, len(names))
     if not fitting:
         return Layout(separator, list(above.values()), [""] * width, _padded(units, width), start, needed)
     header = max(fitting, key=lambda number: min(needed, sum(map(bool, above[number][:needed]))))

@@ -40,7 +40,7 @@ class Capture:
         path: PathName,
         plan: Plan | None = None,
         *,
-        all_columns: bool = False,
+        all_columns: bool | None = None,
         continuous: bool = False,
         **reading: Unpack[Reading],
     ) -> None:

@@ -68,13 +68,13 @@ def whole_buses(buses: Sequence[Bus]) -> list[int]:
     return [place for place, bus in enumerate(buses) if bus.width != 1 and place not in joined]
 
 
-def choose_bus(request: Request, buses: Sequence[Bus], candidates: Sequence[int]) -> Bus:
+def choose_bus(request: Request, buses: Sequence[Bus], candidates: Sequence[int], option: str = "--column") -> Bus:
     names = [bus.name for bus in buses]
     # A bus's name without its range also matches each of its bits.
     wide = [place for place in whole_buses(buses) if _stem(names[place]) == (request.column or "").casefold()]
     if len(wide) == 1:
         return buses[wide[0]]
-    return buses[choose(request.path, names, request.column, candidates, "--column")]
+    return buses[choose(request.path, names, request.column, candidates, option)]
 
 
 def choose_words(
@@ -92,7 +92,10 @@ def choose_codes(request: Request, buses: Sequence[Bus], candidates: Sequence[in
     """The bus of codes, by preference one that is named so; under `all_columns`, each candidate."""
     if not request.all_columns or not candidates:
         named = [place for place in candidates if buses[place].is_output]
-        return [choose_bus(request, buses, named if len(named) == 1 else candidates)]
+        option = (
+            "--column, or take them all as records with --all-columns" if request.all_columns is False else "--column"
+        )
+        return [choose_bus(request, buses, named if len(named) == 1 else candidates, option)]
     if len(candidates) > MAX_RECORDS:
         raise InputError(f"{request.path}: {len(candidates)} records; the limit is {MAX_RECORDS}, one a column")
     return [buses[place] for place in candidates]

@@ -12,7 +12,7 @@ from ..words import Words, from_integers, pack, word_bytes
 DIGIT_BITS = {"hex": 4, "octal": 3, "binary": 1}
 _DIGITS = {"hex": b"0123456789abcdefABCDEF", "octal": b"01234567", "binary": b"01", "decimal": b"0123456789"}
 _PREFIXES = {"hex": rb"0x|\d*'h", "octal": rb"0o|\d*'o", "binary": rb"0b|\d*'b", "decimal": rb"\d*'d"}
-_UNDEFINED = re.compile(rb"(0[xb]|\d*'[hbod])?(?!0x)[\da-f_]*[xzu][\da-fxzu_]*", re.IGNORECASE)
+_UNDEFINED = re.compile(rb"(0[xb]|\d*'[hbod])?(?!0x)[\da-f_]*+[xzu][\da-fxzu_]*+", re.IGNORECASE)
 
 
 def only(cells: Cells, allowed: bytes) -> bool:
@@ -46,8 +46,8 @@ def undefined_rows(cells: Cells) -> Bools:
     """The cells with an X, Z or U among their digits."""
     undefined = np.zeros(len(cells), bool)
     data = cells.tobytes()
-    if data.count(b"x") == len(cells) and np.strings.startswith(cells, b"0x").all():
-        data = data.replace(b"x", b"")
+    if data.startswith(b"0x") and np.strings.startswith(cells, b"0x").all():
+        data = characters(cells)[:, 2:].tobytes()
     if any(letter in data for letter in b"xXzZuU"):
         rows = np.flatnonzero(containing(cells, b"xXzZuU"))
         undefined[rows] = [bool(_UNDEFINED.fullmatch(cell)) for cell in cells[rows].tolist()]

@@ -1,6 +1,5 @@
 """Which rows of a table are samples: evenly spaced in time, on a clock edge, and marked valid."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -11,7 +10,6 @@ from ..errors import InputError
 from .buses import Bus, find_clock, find_valid
 from .source import Request
 
-_TIME = re.compile(r"(time|t|timestamp|sample|n)([^a-z0-9].*)?", re.IGNORECASE)
 # A missing sample doubles a step, while rounded time stamps move it by less than this share.
 _STEP_TOLERANCE = 0.4
 
@@ -50,8 +48,9 @@ def sample_blocks(request: Request, table: Table, flags: Sequence[int], bus: Bus
     clock = find_clock(request, table.names, toggling, bus)
     valid = find_valid(request, table.names, flags, bus)
     own = {part.place for part in bus.parts}
-    timed = [place for place, name in enumerate(table.names) if _TIME.fullmatch(name) and table.is_counter(place)]
-    timed = [place for place in timed if place not in own and clock is None and place in table.numeric_columns()]
+    timed = [place for place in range(len(table.names)) if clock is None and place not in own and table.is_time(place)]
+    # Wall-clock stamps such as 12:00:01 are not sample times.
+    timed = [place for place in timed if place in table.numeric_columns()]
     checks = [_EvenSteps(request, table, place) for place in timed]
     blocks = _after_checks(table.blocks(request.progress), checks)
     if clock is not None:

@@ -25,7 +25,7 @@ class Request:
     column: str | None = None
     radix: str | None = None
     clock: str | None = None
-    all_columns: bool = False
+    all_columns: bool | None = None  # None where the command has no such option
     continuous: bool = False  # the samples must form one unbroken record
     notes: list[str] = field(default_factory=list)
     progress: Progress | None = None

@@ -131,7 +131,9 @@ class TextCapture:
 
     def _column_parser(self, place: int, width: int) -> Parser:
         radix = "binary" if width == 1 else word_radix(self._request, self._table, place, width)
-        padding = _Padding(place, None if radix == "decimal" or width == 1 else _full_sizes(width, radix))
+        padding = _Padding(
+            self._request, place, None if radix == "decimal" or width == 1 else _full_sizes(width, radix)
+        )
 
         def parse(block: Block) -> Words:
             digits = bare_digits(block, place, radix)
@@ -150,7 +152,7 @@ class TextCapture:
         radix = code_radix(self._request, self._table, place, bus.width)
         if radix == "decimal":
             return lambda block: block.numbers(place)
-        padding = _Padding(place, None)
+        padding = _Padding(self._request, place, None)
 
         def parse(block: Block) -> Floats:
             digits = bare_digits(block, place, radix)
@@ -168,14 +170,19 @@ class TextCapture:
 class _Padding:
     """Once a column shows leading zeros, every cell must have the full number of digits."""
 
-    def __init__(self, place: int, allowed: range | None) -> None:
+    def __init__(self, request: Request, place: int, allowed: range | None) -> None:
         self._place, self._allowed, self._size = place, allowed, 0
+        self._may_be_cut = not request.ends_with_newline()
 
     def check(self, block: Block, digits: Cells, subject: str) -> None:
         sizes = np.strings.str_len(digits)
         if not self._size and (padded := padded_rows(digits)).any():
             usual = int(np.median(sizes[padded]).round())
             self._size = usual if self._allowed is None or usual in self._allowed else self._allowed[0]
+        if not self._size and self._may_be_cut and self._allowed:
+            # Without leading zeros, only a last row shorter than every one before it shows the cut.
+            self._may_be_cut = len(sizes) > 1 and bool((sizes[:-1] == self._allowed[0]).all())
+            self._size = self._allowed[0] if self._may_be_cut and sizes[-1] < self._allowed[0] else 0
         if self._size and (wrong := sizes != self._size).any():
             row = int(wrong.argmax())
             cause = "cut off or of the wrong width" if sizes[row] < self._size else "of the wrong width"

@@ -1,0 +1,75 @@
+import io
+
+import numpy as np
+import pytest
+from capture_support import written
+from support import make_plan
+from vcd import VCDWriter
+
+from stochadc.model.capture import read_codes, read_words
+from stochadc.model.errors import InputError
+from stochadc.model.words import to_integers
+
+PLAN = make_plan(4, 4)
+WORDS = [0x0005, 0x0005, 0x0005, 0x01BF, 0xFFFF, 0xFFFF]
+
+
+def dump(words, *, clock="clk", valid=None, bit_by_bit=False):
+    """A dump in which the data changes on the clock edge, as a register's does."""
+    text = io.StringIO()
+    with VCDWriter(text, timescale="1 ns", date="") as writer:
+        edge = writer.register_var("tb", clock, "wire", size=1, init=0)
+        names = [f"D{bit}" for bit in range(16)] if bit_by_bit else ["i_bits [15:0]"]
+        data = [writer.register_var("tb", name, "wire", size=16 // len(names)) for name in names]
+        flag = writer.register_var("tb", "i_valid", "wire", size=1, init=0) if valid else None
+        writer.register_alias("tb.dut", "word", data[0])
+        for cycle, word in enumerate([*words, 0], 1):
+            for bit, signal in enumerate(data):
+                writer.change(signal, 10 * cycle, word >> bit & 1 if bit_by_bit else word)
+            if flag:
+                writer.change(flag, 10 * cycle, [*valid, 0][cycle - 1])
+            writer.change(edge, 10 * cycle, 1)
+            writer.change(edge, 10 * cycle + 5, 0)
+    return text.getvalue()
+
+
+def read(folder, text, **options):
+    return to_integers(np.concatenate(list(read_words(written(folder, text, "dump.vcd"), PLAN, **options))))
+
+
+@pytest.mark.parametrize("bit_by_bit", [False, True])
+def test_repeated_words_are_kept_and_taken_before_the_edge(tmp_path, bit_by_bit):
+    notes = []
+    assert read(tmp_path, dump(WORDS, bit_by_bit=bit_by_bit), notes=notes) == WORDS
+    assert notes[1] == "skipped 1 undefined row at the start"
+
+
+def test_only_valid_cycles_are_samples(tmp_path):
+    assert read(tmp_path, dump(WORDS, valid=[1, 0, 0, 1, 0, 1])) == [0x0005, 0x01BF, 0xFFFF]
+
+
+def test_codes(tmp_path):
+    assert np.concatenate(list(read_codes(written(tmp_path, dump(WORDS))))).tolist() == WORDS
+
+
+def test_a_clock_of_another_name_is_asked_for(tmp_path):
+    with pytest.raises(InputError, match=r"--clock: 'tb\.phi1'"):
+        read(tmp_path, dump(WORDS, clock="phi1"))
+    assert read(tmp_path, dump(WORDS, clock="phi1"), clock="phi1") == WORDS
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (dump([5, "x", 7]), r"line \d+: an undefined bit"),
+        (dump(WORDS)[:-12], "cut off"),
+        (dump(WORDS).replace("#30", "?30"), r"line \d+: not valid VCD"),
+        (dump(WORDS).replace("wire 16", "wire 12"), "12 bits wide"),
+        (dump(WORDS).replace("b101 ", "b" + "1" * 17 + " "), "cannot fit"),
+        (dump(WORDS).partition("#0")[0], "no defined sample"),
+    ],
+    ids=["undefined", "cut", "damaged", "width", "overflow", "header only"],
+)
+def test_faults(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, text)
