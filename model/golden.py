@@ -15,7 +15,7 @@ from .plan import Plan
 from .words import Words, pack, reorient, word_bytes
 
 Limbs = NDArray[np.uint64]  # [samples, limbs]: each sample's bits as machine words, least significant first
-_CHUNK_BYTES = 1 << 19
+_CHUNK_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def input_stage(plan: Plan, words: Words) -> Limbs:
     """The comparator bits in plain order and polarity."""
     array, size = plan.spec.array, words.shape[1]
     words = reorient(words, plan.comparators, inverted=array.inverted, reversed=array.reversed)
-    if size % 8 == 0 and plan.comparators % 8 == 0:
+    if plan.comparators % 64 == 0:
         return np.ascontiguousarray(words).view("<u8")
     limbs = np.zeros((len(words), _limbs(plan.comparators)), "<u8")
     limbs.view(np.uint8)[:, :size] = words
@@ -52,11 +52,7 @@ def input_stage(plan: Plan, words: Words) -> Limbs:
 
 def coarse(plan: Plan, bits: Limbs) -> Ints:
     """`Q`, the count of each level's first comparator (§4.1)."""
-    rows = max(1, _CHUNK_BYTES // (8 * bits.shape[1]))
-    leaders = _leaders(plan.levels, plan.redundancy, rows)[: len(bits) if len(bits) <= rows else 1]
-    # Floats hold these small sums exactly, and NumPy adds short rows far faster as a product with ones.
-    ones = np.bitwise_count(bits & leaders).astype(np.float32)
-    return (ones @ np.ones(bits.shape[1], np.float32)).astype(np.intp)
+    return _ones_among(bits, range(0, plan.comparators, plan.redundancy))
 
 
 def first_level(plan: Plan, coarse: Ints) -> Ints:
@@ -67,8 +63,8 @@ def fold(plan: Plan, bits: Limbs) -> Limbs:
     """The XOR of the levels in each bank; level `i` is in bank `i mod n′`."""
     width = plan.window * plan.redundancy
     starts, size = np.arange(0, plan.comparators, width), _limbs(width)
-    planes = np.zeros((starts[-1] // 64 + size + 1, len(bits)), np.uint64)
-    planes[: bits.shape[1]] = bits.T
+    planes = np.empty((starts[-1] // 64 + size + 1, len(bits)), np.uint64)
+    planes[: bits.shape[1]], planes[bits.shape[1] :] = bits.T, 0
     if width % 64 == 0:
         groups = planes[:-1].reshape(len(starts), size, len(bits))
     else:
@@ -78,14 +74,24 @@ def fold(plan: Plan, bits: Limbs) -> Limbs:
 
 
 def counts(bits: Limbs, levels: int, redundancy: int) -> Ints:
-    """`T_i` (eq. 5) of the lowest `levels`, as differences of the running count at the levels' ends."""
+    """`T_i` (eq. 5) of the lowest `levels`."""
+    if levels == 1:
+        return _ones_among(bits, range(redundancy))[:, None]
+    if redundancy in (8, 16, 32, 64):
+        whole = np.ascontiguousarray(bits, "<u8").view(f"<u{redundancy // 8}")
+        return np.bitwise_count(whole).T[:levels].astype(np.int32, order="C").T
+    # Any other count is the difference of the running count at the level's two ends.
     planes = np.ascontiguousarray(bits.T)
     limb, top = np.divmod(np.arange(1, levels + 1) * redundancy - 1, 64)
     partial = planes[limb]
     partial <<= (63 - top[:, None]).astype(np.uint64)
     before = np.zeros((limb[-1] + 1, len(bits)), np.int32)
-    for row, ones in enumerate(np.bitwise_count(planes[: limb[-1]])):
-        np.add(before[row], ones, out=before[row + 1])
+    ones = np.bitwise_count(planes[: limb[-1]])
+    if len(ones) > len(bits) // 8:
+        ones.cumsum(axis=0, out=before[1:])
+    else:  # several times faster than cumsum, on long rows
+        for row, addend in enumerate(ones):
+            np.add(before[row], addend, out=before[row + 1])
     running = before[limb]
     running += np.bitwise_count(partial)
     running[1:] -= running[:-1].copy()
@@ -151,19 +157,14 @@ def estimate(plan: Plan, bits: Words | Bools) -> Estimate:
     limbs = input_stage(plan, _as_words(plan, bits))
     leaders = coarse(plan, limbs)
     first = first_level(plan, leaders)
-    if plan.positions > 1:
-        start = first * plan.redundancy
-        lowest = (start >> 6) + np.arange(0, limbs.size, limbs.shape[1])
-        # Reading past a sample's last limb gives only bits above the window.
-        spans = limbs.take(lowest + np.arange(_limbs(plan.window * plan.redundancy) + 1)[:, None], mode="clip")
-        limbs = _shifted(spans, start & 63).T
-    return _from_window(plan, leaders, first, counts(limbs, plan.window, plan.redundancy))
+    selected = _window_bits(plan, limbs, first) if plan.positions > 1 else limbs
+    return _from_window(plan, leaders, first, counts(selected, plan.window, plan.redundancy))
 
 
 def convert(plan: Plan, bits: Words | Bools) -> tuple[Ints, Bools]:
     """Codes and clip flags alone, in cache-sized chunks."""
     code, clipped = np.empty(len(bits), np.int32), np.empty(len(bits), bool)
-    for rows in chunks(len(bits), max(8 * _limbs(plan.comparators), 16 * plan.window, 64), _CHUNK_BYTES):
+    for rows in chunks(len(bits), max(8 * _limbs(plan.comparators), 16 * plan.window, 128), _CHUNK_BYTES):
         result = estimate(plan, bits[rows])
         code[rows], clipped[rows] = result.code, result.clipped
     return code, clipped
@@ -179,11 +180,31 @@ def _limbs(width: int) -> int:
     return (width + 63) // 64
 
 
+def _window_bits(plan: Plan, bits: Limbs, first: Ints) -> Limbs:
+    """Each sample moved down to its window's first bit. What lies above the window is arbitrary."""
+    start = first * plan.redundancy + np.arange(0, 64 * bits.size, 64 * bits.shape[1])
+    width = plan.window * plan.redundancy
+    if plan.redundancy % 8 == 0 and width % 64 == 0 and len(bits):
+        at_every_byte = np.ndarray(bits.nbytes - width // 8 + 1, f"V{width // 8}", bits, strides=(1,))
+        return at_every_byte[start >> 3].view("<u8").reshape(len(bits), -1)
+    spans = bits.take((start >> 6) + np.arange(_limbs(width) + 1)[:, None], mode="clip")
+    return _shifted(spans, start & 63).T
+
+
+def _ones_among(bits: Limbs, places: range) -> Ints:
+    rows = max(1, _CHUNK_BYTES // (8 * bits.shape[1]))
+    mask = _mask(places, bits.shape[1], rows)[: len(bits) if len(bits) <= rows else 1]
+    # Floats hold these small sums exactly, and NumPy adds short rows far faster as a product with ones.
+    ones = np.bitwise_count(bits & mask).astype(np.float32)
+    return (ones @ np.ones(bits.shape[1], np.float32)).astype(np.intp)
+
+
 @lru_cache(maxsize=4)
-def _leaders(levels: int, redundancy: int, rows: int) -> Limbs:
-    """The mask of each level's first comparator, repeated, since broadcasting it over short rows is slow."""
-    place = np.arange(64 * _limbs(levels * redundancy))
-    return np.tile(pack([(place % redundancy == 0) & (place < levels * redundancy)]).view("<u8"), (rows, 1))
+def _mask(places: range, limbs: int, rows: int) -> Limbs:
+    """It is repeated in `rows`, since broadcasting it over short rows is slow."""
+    flags = np.zeros((1, 64 * limbs), bool)
+    flags[0, places.start : places.stop : places.step] = True
+    return np.tile(pack(flags).view("<u8"), (rows, 1))
 
 
 def _shifted(spans: Limbs, shift: Ints) -> Limbs:
