@@ -1,11 +1,12 @@
 """The whole backend."""
 
-from amaranth import Cat, Module, Signal
+from amaranth import Cat, Module, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from stochadc.model.compiler import PlanLike, compile_plan
 
+from .calibrator import Calibrator
 from .fabric import fabric_of
 from .lane import Lane
 from .loadable_table import LoadableTable
@@ -29,6 +30,11 @@ class Core(wiring.Component):
       new table, and `o_table_loaded` stays high from then on. A commit after too few or too many entries does nothing.
     - To read the table in force, pulse `i_table_read` with `i_table_index`, as often as every clock. `read_latency`
       clocks later `o_table_valid` pulses with `o_table_entry`.
+
+    With `calibration = "on-chip"`, a pulse on `i_run_start` learns a table from lane 0 while the input is a repeating
+    ramp or triangle, and `i_run_abort` gives up. `i_ramp_low` and `i_ramp_span` give the ramp's ends in codes, or are
+    zero if those are unknown. `o_run_status` is a `RunStatus`; while it is `RUNNING`, loads are ignored. The run heeds
+    the samples that come `listen_latency` clocks after the pulse, and later.
     """
 
     i_valid: Signal
@@ -46,6 +52,11 @@ class Core(wiring.Component):
     i_table_index: Signal
     o_table_valid: Signal
     o_table_entry: Signal
+    i_run_start: Signal
+    i_run_abort: Signal
+    i_ramp_low: Signal
+    i_ramp_span: Signal
+    o_run_status: Signal
 
     def __init__(self, source: PlanLike) -> None:
         self.plan = plan = compile_plan(source)
@@ -59,6 +70,7 @@ class Core(wiring.Component):
             "o_clipped": Out(plan.lanes),
         }
         self._port = None if calibration == "none" else TablePort(fabric, plan)
+        self._calibrator = Calibrator(fabric, plan) if calibration == "on-chip" else None
         self._tables = [
             LoadableTable(fabric, plan) if self._port else OutputTable(fabric, plan, index_bits=len(lane.o_index))
             for lane in self.lanes
@@ -77,6 +89,17 @@ class Core(wiring.Component):
                 "i_table_index": In(len(self._port.i_index)),
                 "o_table_valid": Out(1),
                 "o_table_entry": Out(len(self._port.o_entry)),
+            }
+        if self._calibrator:
+            self.switch_latency += 1
+            self.listen_latency = self._calibrator.listen_latency - self.lanes[0].latency
+            self.entry_clocks = self._calibrator.entry_clocks
+            members |= {
+                "i_run_start": In(1),
+                "i_run_abort": In(1),
+                "i_ramp_low": In(self._calibrator.i_ramp_low.shape()),
+                "i_ramp_span": In(len(self._calibrator.i_ramp_span)),
+                "o_run_status": Out(len(self._calibrator.o_status)),
             }
         super().__init__(members)
 
@@ -102,17 +125,40 @@ class Core(wiring.Component):
             self.o_clipped.eq(Cat(table.o_clipped for table in self._tables) & valid[-1].as_signed()),
         ]
         if self._port:
-            self._connect_port(m, self._port)
+            load = self._load(m)
+            if self._calibrator:
+                load = self._connect_calibrator(m, self._calibrator, load, valid[self.lanes[0].latency])
+            self._connect_port(m, self._port, load)
         return m
 
-    def _connect_port(self, m: Module, port: TablePort) -> None:
-        m.submodules.table_port = port
+    def _load(self, m: Module) -> Value:
         load = Signal(load_layout(self.plan))
         m.d.comb += [
             load.start.eq(self.i_table_start),
             load.write.eq(self.i_table_write),
             load.entry.eq(self.i_table_entry),
             load.commit.eq(self.i_table_commit),
+        ]
+        return load.as_value()
+
+    def _connect_calibrator(self, m: Module, calibrator: Calibrator, load: Value, index_valid: Value) -> Value:
+        m.submodules.calibrator = calibrator
+        m.d.comb += [
+            calibrator.i_valid.eq(index_valid),
+            calibrator.i_index.eq(self.lanes[0].o_index),
+            calibrator.i_start.eq(self.i_run_start),
+            calibrator.i_abort.eq(self.i_run_abort),
+            calibrator.i_ramp_low.eq(self.i_ramp_low),
+            calibrator.i_ramp_span.eq(self.i_ramp_span),
+            calibrator.i_load.eq(load),
+            calibrator.i_switched.eq(self.o_table_switched),
+            self.o_run_status.eq(calibrator.o_status),
+        ]
+        return calibrator.o_load
+
+    def _connect_port(self, m: Module, port: TablePort, load: Value) -> None:
+        m.submodules.table_port = port
+        m.d.comb += [
             port.i_load.eq(load),
             port.i_read.eq(self.i_table_read),
             port.i_index.eq(self.i_table_index),

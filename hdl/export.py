@@ -4,8 +4,10 @@ import json
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
+from amaranth import Elaboratable, Fragment
+from amaranth.lib import wiring
 from amaranth.lib.wiring import In
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -13,6 +15,7 @@ from stochadc.model.compiler import PlanLike, slope_table
 from stochadc.model.output_files import write_files
 
 from .core import Core
+from .ram import RamModule
 from .verilog import DEFAULT_TOP, check_top, to_verilog
 
 _TEMPLATES = Environment(loader=PackageLoader(__package__), undefined=StrictUndefined, keep_trailing_newline=True)
@@ -48,9 +51,30 @@ def manifest_of(core: Core, top: str) -> dict[str, Any]:
     }
 
 
+class _OnPlatform(Elaboratable):
+    """Stands for a component, which it elaborates for a platform of our choosing."""
+
+    def __init__(self, component: wiring.Component, platform: object) -> None:
+        self._component, self._platform = component, platform
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._component, name)
+
+    def elaborate(self, platform: object) -> Fragment:
+        return Fragment.get(self._component, self._platform)
+
+
+def design_verilog(design: wiring.Component, top: str, family: str) -> str:
+    """`to_verilog` for anything that may hold a calibrated core: its RAMs become one module, fitted to `family`."""
+    ram = RamModule(f"{check_top(top)}__ram")
+    text = to_verilog(cast(wiring.Component, _OnPlatform(design, ram)), top)
+    return text + _TEMPLATES.get_template("ram.v").render(name=ram.name, family=family) if ram.used else text
+
+
 def core_verilog(core: Core, top: str = DEFAULT_TOP) -> str:
     """The text of the core's Verilog file."""
-    return _TEMPLATES.get_template("header.v").render(manifest_of(core, top)) + to_verilog(core, top)
+    header = _TEMPLATES.get_template("header.v").render(manifest_of(core, top))
+    return header + design_verilog(core, top, core.plan.spec.backend.family)
 
 
 def generate(source: PlanLike, folder: str | PathLike[str], *, top: str = DEFAULT_TOP) -> dict[str, Any]:

@@ -1,5 +1,7 @@
 """The output table of a calibrated core."""
 
+from dataclasses import replace
+
 import numpy as np
 from amaranth import Cat, Const, Mux, Signal
 
@@ -7,8 +9,9 @@ from stochadc.model.plan import Plan
 from stochadc.model.table_port import table_entries
 
 from .fabric import Fabric
-from .lookup import bit_columns, logic_lookup, lookup
-from .pipeline import Pipeline, Stage
+from .lookup import logic_lookup
+from .output_table import OutputTable
+from .pipeline import Held, Pipeline, Stage
 from .ram import Ram
 from .table_loader import update_layout
 
@@ -30,7 +33,9 @@ class LoadableTable(Stage):
         m, i_index, entries = pipeline.m, Signal.like(update.index, name="i_index"), table_entries(plan)
         index, width = pipeline.hold("index", i_index), len(update.entry)
         address_bits = (plan.comparators - 1).bit_length()
-        stored = entries[: 1 << address_bits]
+        assert plan.table is not None and plan.clips is not None
+        stored = slice(1 << address_bits)
+        shortened = replace(plan, table=plan.table[stored], clips=plan.clips[stored])
 
         indices = np.arange(1 << len(i_index))
         ends = logic_lookup(pipeline, "ends", index, np.column_stack([indices == 0, indices >= plan.comparators]))
@@ -38,17 +43,18 @@ class LoadableTable(Stage):
         ends_ready = pipeline.cycle
         # The index has far to go, so it gets a register of its own first.
         pipeline.cycle = 1
-        built_in = lookup(pipeline, "built_in", index, bit_columns(stored, width))
-        pipeline.wait_until(max(ends_ready, Ram.latency) + 1)
+        m.submodules.built_in = constants = OutputTable(fabric, shortened, index_bits=address_bits)
+        m.d.comb += constants.i_index.eq(pipeline.fetch(index))
+        built_in = Held("built_in", pipeline.cycle + constants.latency, [Cat(constants.o_code, constants.o_clipped)])
+        pipeline.wait_until(max(built_in.cycle, ends_ready, Ram.latency) + 1)
         ready = pipeline.cycle
 
         pipeline.cycle = ready - Ram.latency
-        m.submodules.ram = ram = Ram(depth=2 * len(stored), width=width)
+        m.submodules.ram = ram = Ram(depth=2 * len(entries[stored]), width=width)
         m.d.comb += [
             ram.i_write.eq(update.write),
             ram.i_write_address.eq(Cat(~update.bank, update.index[:address_bits])),
             ram.i_write_data.eq(update.entry),
-            ram.i_read.eq(1),
             ram.i_read_address.eq(Cat(update.bank, pipeline.fetch(index)[:address_bits])),
         ]
         loaded = pipeline.hold("loaded", update.loaded)

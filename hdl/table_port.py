@@ -50,7 +50,7 @@ class TablePort(wiring.Component):
             loader.i_load.eq(self.i_load),
             self.o_update.eq(loader.o_update),
             table.i_update.eq(update),
-            table.i_index.eq(delayed(m, "index", self.i_index)),
+            table.i_index.eq(delayed(m, "index", self.i_index, reset_less=True)),
         ]
         switching = delayed(m, "switching", loader.o_switched, table.update_latency)
         answering = delayed(m, "reading", self.i_read, self.read_latency - 1)

@@ -22,6 +22,10 @@ class TablePort:
         self.loaded = False
         self._written: list[int] | None = None
 
+    def cancel(self) -> None:
+        """An on-chip run closes a load that is open."""
+        self._written = None
+
     def clock(self, *, start: bool = False, entry: int | None = None, commit: bool = False) -> bool:
         """Take one clock's inputs, `entry` being None when nothing is written, and tell whether the table switches."""
         if start:

@@ -30,7 +30,10 @@ class _Lab:
         self.driver, self.rules = CalibratedDriver(dut, self.core), RunRules.of(self.plan)
         self.chip = Chip.draw(self.plan, 1, noise=ladder.span / 50)
         self.ends = ladder.low - overdrive * ladder.span, ladder.high + overdrive * ladder.span
-        self.period = 1.3 * (1 + 2 * overdrive) * 2**self.rules.period_bits + 0.37
+        inside = np.mean(
+            [sample.indices[0] in self.rules.inside for sample in self.samples(np.linspace(*self.ends, 999))]
+        )
+        self.period = 1.2 * 2**self.rules.period_bits / float(inside)
         self.stated = dict(zip(("i_ramp_low", "i_ramp_span"), ramp_codes(self.plan, *self.ends), strict=True))
         self.integration_clocks = (self.plan.comparators + 2) * self.core.entry_clocks
 
@@ -143,11 +146,24 @@ async def an_abort_or_a_reset_in_any_phase_leaves_no_trace(dut: Any) -> None:
     await lab.start(**lab.stated)
     await lab.play(samples)
     await lab.driver.reset()
+    await lab.finish(RunStatus.IDLE)
+
+
+@cocotb.test()
+async def a_restart_straight_after_the_latest_abort_forgets_the_histogram(dut: Any) -> None:
+    lab = await _started(dut, overdrive=0.1)
+    samples = lab.sweeps("rising", PERIODS + 3 + lab.integration_clocks / lab.period)
     await lab.start(**lab.stated)
-    await lab.play(samples[: int(2 * lab.period)])
+    clocks = 0
+    while lab.driver.status == RunStatus.RUNNING:
+        await lab.driver.clock(samples[clocks])
+        clocks += 1
+    await lab.start(**lab.stated)
+    # The run commits `switch_latency` clocks before the switch, and its status follows that by one.
+    await lab.play(samples[: clocks - lab.core.switch_latency - 2])
     await lab.driver.clock(i_run_abort=1)
     await lab.start(**lab.stated)
-    await lab.play(samples)
+    await lab.play(lab.sweeps("triangle"))
     await lab.finish(RunStatus.DONE)
     assert lab.driver.switches == 2
 

@@ -1,0 +1,97 @@
+"""The figures of docs/core-calibration.md: `accuracy` (simulated), `clock` (routed) or `bit-true` (Verilator)."""
+
+import argparse
+from unittest.mock import patch
+
+import numpy as np
+
+from stochadc.boards import synthesis
+from stochadc.hdl.core import Core
+from stochadc.hdl.export import core_verilog, design_verilog
+from stochadc.hdl.verilog import DEFAULT_TOP
+from stochadc.model import golden, signals
+from stochadc.model.arrays import Floats
+from stochadc.model.calibration import calibrate_indices
+from stochadc.model.chip import Chip
+from stochadc.model.compiler import compile_plan, with_table
+from stochadc.model.plan import Plan
+from stochadc.model.run_rules import PERIODS, RunStatus, ramp_codes
+from stochadc.model.self_calibration import self_calibrate
+from stochadc.model.spec_file import load_spec
+from stochadc.sim.core_benches import run_with_spec
+
+CHIPS = 20
+PERIOD = 12345.6
+OVERDRIVE = 0.1
+
+
+def enobs(plan: Plan, chip: Chip, volts: Floats) -> tuple[float, float]:
+    """Ramp ENOB, and the same once the best gain and offset are removed."""
+    error = plan.volts(golden.convert(plan, chip.sample(volts))[0]) - volts
+    residue = error - np.polynomial.Polynomial.fit(volts, error, 1)(volts)
+    plain, fitted = (float(np.log2(plan.ladder.span / np.sqrt(12 * np.mean(e**2)))) for e in (error, residue))
+    return plain, fitted
+
+
+def accuracy() -> None:
+    spec = load_spec("32x32", {"backend.calibration": "on-chip"})
+    plan = compile_plan(spec)
+    ladder = plan.ladder
+    low, high = ladder.low - OVERDRIVE * ladder.span, ladder.high + OVERDRIVE * ladder.span
+    print(f"median of {CHIPS} chips: ramp ENOB (with gain and offset removed)")
+    for noise, drift in ((0.0, 0.0), (0.03, 0.0), (0.1, 0.0), (0.0, 0.05)):
+        rows = []
+        for seed in range(CHIPS):
+            chip = Chip.draw(plan, seed, noise=noise * (ladder.spacing or 0))
+            phase = (chip.rng.random() + np.arange(int((PERIODS + 2) * PERIOD)) / PERIOD) % 1
+            indices = golden.trace(plan, chip.sample(low + (high - low) * np.abs(2 * phase - 1))).index
+            runs = [self_calibrate(plan, indices, ramp) for ramp in (ramp_codes(plan, low, high), (0, 0))]
+            assert all(run.status == RunStatus.DONE for run in runs)
+            host = with_table(plan, np.array(calibrate_indices(spec, indices, ramp=(low, high)).volts))
+            moved = chip.thresholds + drift * ladder.law.sigma * chip.rng.standard_normal(chip.thresholds.shape)
+            later, volts = (
+                Chip(plan, moved, chip.noise, chip.rng),
+                signals.uniform(ladder.low, ladder.high, 40000, seed),
+            )
+            rows.append([enobs(table, later, volts) for table in (plan, host, *(run.plan for run in runs))])
+        names = ("uncalibrated", "host", "on-chip, ends stated", "on-chip, ends unknown")
+        cells = (f"{name} {a:.2f} ({b:.2f})" for name, (a, b) in zip(names, np.median(rows, axis=0), strict=True))
+        print(f"noise {noise} Δv, drift {drift} σ: " + "; ".join(cells))
+
+
+def clock(families: list[str], modes: list[str], seeds: list[int]) -> None:
+    for family in families:
+        for mode in modes:
+            core = Core(load_spec("32x32", {"backend.family": family, "backend.calibration": mode}))
+            # Route the RAM module that `generate` writes.
+            with patch.object(synthesis, "to_verilog", lambda design, top, f=family: design_verilog(design, top, f)):
+                result = synthesis.measure(core, family, seeds=seeds)
+            print(
+                f"{family} {mode}: {result.mhz:.0f} MHz, {result.cells} cells, {result.block_rams} block RAMs, "
+                f"latency {result.latency}",
+                *result.critical_path,
+                sep="\n    ",
+                flush=True,
+            )
+
+
+def bit_true() -> None:
+    spec = load_spec("32x32", {"backend.calibration": "on-chip"})
+    verilog = core_verilog(Core(spec))
+    for bench, tests in (("table_bench", "switch"), ("on_chip_bench", "triangle")):
+        print("passed:", *run_with_spec(spec, verilog, DEFAULT_TOP, bench, simulator="verilator", tests=tests).tests)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("figures", choices=["accuracy", "clock", "bit-true"])
+    parser.add_argument("--families", nargs="+", default=["ice40", "ecp5"])
+    parser.add_argument("--modes", nargs="+", default=["none", "table", "on-chip"])
+    parser.add_argument("--seeds", nargs="+", type=int, default=[1, 2, 3])
+    arguments = parser.parse_args()
+    if arguments.figures == "clock":
+        clock(arguments.families, arguments.modes, arguments.seeds)
+    elif arguments.figures == "accuracy":
+        accuracy()
+    else:
+        bit_true()

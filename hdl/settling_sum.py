@@ -1,0 +1,22 @@
+"""Wide addition at a fast clock, for operands that hold still."""
+
+from amaranth import Cat, Const, Module, Signal, Value
+
+_PIECE_BITS = 8
+
+
+def settling_clocks(width: int) -> int:
+    return -(-width // _PIECE_BITS)
+
+
+def settling_sum(m: Module, name: str, first: Value, second: Value) -> Value:
+    """`first + second`, as wide as `first`, once both have held for `settling_clocks`. Every carry is registered."""
+    pieces: list[Value] = []
+    carry: Value = Const(0, 1)
+    for start in range(0, len(first), _PIECE_BITS):
+        a, b = first[start : start + _PIECE_BITS], second[start : start + _PIECE_BITS]
+        piece = Signal(len(a) + 1, name=f"{name}{len(pieces)}", reset_less=True)
+        m.d.sync += piece.eq(a + b + carry)
+        pieces.append(piece[:-1])
+        carry = piece[-1]
+    return Cat(pieces)
