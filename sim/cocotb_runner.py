@@ -35,6 +35,7 @@ except RuntimeError:
 """
 # Settings left in the shell could select tests, or move the results.
 _NOT_INHERITED = ("PYTEST_", "COCOTB_TEST", "COCOTB_RESULTS", "WAVES", "GUI")
+REWRITTEN_FILES = "COCOTB_REWRITE_ASSERTION_FILES"
 # Through Verilator, cocotb otherwise sees only the lowest 2048 bits of a signal.
 _WIDE_SIGNALS = "-DVL_VALUE_STRING_MAX_WORDS=16384"
 
@@ -117,6 +118,8 @@ class CocotbBuild:
             file = Path(bench).resolve(strict=True)
             module, folders = file.stem, [str(file.parent), *folders]
         variables = _environment() | {"PYTHONPATH": os.pathsep.join(str(Path(path).absolute()) for path in folders)}
+        # By default cocotb has pytest rewrite the asserts of every module imported, NumPy included, at each start.
+        variables.setdefault(REWRITTEN_FILES, f"{module.rpartition('.')[2]}.py")
         icarus = self._simulator == "icarus"
         if icarus and self._traced:
             variables["SIM_CMD_SUFFIX"] = "-vcd"

@@ -78,9 +78,10 @@ class Patterns:
         plan, rng = self._plan, self._rng
         if plan.absolute:
             first = np.clip(index // plan.redundancy - plan.window // 2, 0, plan.positions - 1)
-            total = index - first * plan.redundancy
+            total: Ints = index - first * plan.redundancy
         else:
-            first, total = rng.integers(plan.positions, size=len(index)), index
+            total = index
+            first = rng.integers(plan.positions, size=len(index))
         rows = np.broadcast_to(plan.weights, (plan.positions, plan.window))[first]
         even, rest = np.divmod(total[:, None], np.maximum(1, rows.sum(axis=1, keepdims=True)))
         # Levels in random order take one more each while that fits; one that weighs just what is left ends it.

@@ -19,9 +19,13 @@ from .processes import cause, read_log, require, succeeds
 
 OLDEST_FOR_COCOTB = (5, 36)
 _KEPT_PROGRAMS = 64
-# Lint is not the job here, and a netlist's delays mean nothing to a check by clock cycles.
-_OPTIONS = ("--cc", "--exe", "--prefix", "Vtop", "-o", "program", "--no-MMD", "--no-timing", "-Wno-fatal", "-Wno-lint")
-_LARGE_DESIGNS = ("--max-num-width", "1048576", "--trace-max-width", "1048576", "--output-split", "100000")
+_OPTIONS = (
+    *("--cc", "--exe", "--prefix", "Vtop", "-o", "program", "--Mdir", ".", "--no-MMD", "--timescale", "1ns/1ps"),
+    # Lint is not the job here, and a netlist's delays mean nothing to a check by clock cycles.
+    *("--no-timing", "-Wno-fatal", "-Wno-lint"),
+    *("--x-assign", "unique", "--x-initial", "unique"),
+    *("--max-num-width", "1048576", "--trace-max-width", "1048576", "--output-split", "100000"),
+)
 
 
 def cache_folder() -> Path:
@@ -42,18 +46,17 @@ def compile_program(
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         log = folder / "build.log"
-        toolchain = _digest(_version(verilator, log, oldest), platform.platform(), main, *options)
+        toolchain = _digest(_version(verilator, log, oldest), platform.platform(), *options)
         files = [*(f"-I{source.parent}" for source in sources), *map(str, sources)]
         # Hashing after the preprocessor takes in whatever the files include.
         if not succeeds([verilator, "-E", "-P", *files], log):
             raise InputError(f"Verilator cannot read the Verilog: {cause(log)}")
-        cached = cache_folder() / f"{_digest(toolchain, top, read_log(log), *_OPTIONS, *_LARGE_DESIGNS)}.program"
+        cached = cache_folder() / f"{_digest(toolchain, main, top, read_log(log), *_OPTIONS)}.program"
         cached.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(cached.with_suffix(".lock")):
             if not cached.exists():
                 (folder / "main.cpp").write_text(main, encoding="utf-8")
-                command = [verilator, *_OPTIONS, *_LARGE_DESIGNS, *options, "--timescale", "1ns/1ps", "--Mdir", "."]
-                if not succeeds([*command, "--top-module", top, "main.cpp", *files], log):
+                if not succeeds([verilator, *_OPTIONS, *options, "--top-module", top, "main.cpp", *files], log):
                     raise InputError(f"Verilator cannot compile the Verilog: {cause(log)}")
                 _make(log, cache_folder() / toolchain)
                 _store(folder / "program", cached)

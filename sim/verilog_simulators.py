@@ -1,6 +1,7 @@
 """Simulators of the exported Verilog. Each is a process that answers blocks of clocks over a socket."""
 
 import pickle
+import re
 import socket
 import struct
 import subprocess
@@ -12,13 +13,13 @@ from typing import BinaryIO
 
 import numpy as np
 
-from stochadc.model.errors import CheckError
+from stochadc.model.errors import CheckError, InputError, StochadcError
 from stochadc.model.plan import Plan
 from stochadc.model.words import fields, to_integers, word_bytes
 
 from . import verilator
 from .clocks import Inputs, Outputs, Responses
-from .cocotb_runner import CocotbBuild
+from .cocotb_runner import REWRITTEN_FILES, CocotbBuild
 from .design import WRAPPER, Design
 from .processes import cause, started
 from .rendering import render
@@ -55,10 +56,13 @@ class VerilogSimulator(ABC):
                 ours.shutdown(socket.SHUT_WR)
             self._judge(process.wait())
 
-    def _crash(self, process: Process) -> CheckError:
+    def _crash(self, process: Process) -> StochadcError:
         with suppress(subprocess.TimeoutExpired):
             process.wait(timeout=10)
-        return CheckError(f"the simulator stopped early, with status {process.returncode}: {cause(self._log)}")
+        reason = cause(self._log)
+        if misfit := re.search(r"port \w+ has \d+ bits, and the spec needs \d+", reason):  # from the wrapper
+            return InputError(f"the Verilog's {misfit[0]}")
+        return CheckError(f"the simulator stopped early: {reason}")
 
     @abstractmethod
     def _start(self, link: int) -> AbstractContextManager[Process]: ...
@@ -83,7 +87,7 @@ class CocotbSimulator(VerilogSimulator):
         super().__init__(design, self._build.log)
 
     def _start(self, link: int) -> AbstractContextManager[Process]:
-        return self._build.start(f"{__package__}.cocotb_bench", stdin=link)
+        return self._build.start(f"{__package__}.cocotb_bench", env={REWRITTEN_FILES: ""}, stdin=link)
 
     def _request(self, inputs: Inputs, watch: bool) -> bytes:
         return pickle.dumps((inputs, watch))
@@ -104,7 +108,7 @@ class BulkSimulator(VerilogSimulator):
         super().__init__(design, folder / "simulation.log")
         self._plan, self._program = plan, folder / "program"
         self._probe_bits = sum(len(probe.signal) for _, probe in design.probes)
-        options = ["--x-assign", "unique", "--x-initial", "unique", *["--trace"] * traced]
+        options = ["--trace"] * traced
         verilator.compile_program(design.sources, WRAPPER, render("harness.cpp"), self._program, options)
 
     def _start(self, link: int) -> AbstractContextManager[Process]:

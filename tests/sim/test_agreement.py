@@ -1,0 +1,71 @@
+"""The RTL equals the golden model on every simulator."""
+
+import re
+
+import pytest
+from hypothesis import given, settings
+from support import make_spec, specs
+
+from stochadc.hdl.core import Core
+from stochadc.hdl.export import core_verilog
+from stochadc.sim.verification import verify
+
+UNEVEN = [0.0, 0.7, 1.9, 2.5, 4.0, 4.6, 6.1]
+WIRING = {"inverted": True, "reversed": True}
+GEOMETRIES = {
+    "flash-detect": lambda: make_spec(
+        31, 1, 0.2, estimator="detect", family="ice40", sections={"detect": {"symbols": [4.0, 11.0, 19.0, 26.0]}}
+    ),
+    "stochastic-2047": lambda: make_spec(1, 2047, family="xc7"),
+    "whole-window-mmse-ram": lambda: make_spec(6, 5, window=6, estimator="mmse", tables="ram", input_stages=2),
+    "4096-bits-fold": lambda: make_spec(128, 32, window=8, select="fold", family="ecp5"),
+    "ragged-fold-lanes": lambda: make_spec(13, 7, window=5, select="fold", lanes=3, array=WIRING, input_stages=0),
+    "linear-uneven": lambda: make_spec(UNEVEN, 6, 0.6, window=3, estimator="linear", family="xc7"),
+    "3-bit-weights-odd-window": lambda: make_spec(16, 9, window=7, weight_bits=3, family="ice40", tables="ram"),
+    "calibrated-lanes": lambda: make_spec(8, 4, window=4, calibration="table", lanes=2, family="ecp5"),
+}
+SIMULATORS = [("amaranth", 120), ("icarus", 300), pytest.param("verilator", 100_000, marks=pytest.mark.verilator)]
+
+
+def assert_agrees(spec, simulator, samples, **options):
+    result = verify(spec, simulator=simulator, samples=samples, **options)
+    assert result.passed, result.summary()
+    assert samples <= result.samples < samples + spec.backend.lanes
+
+
+@pytest.mark.parametrize(("simulator", "samples"), SIMULATORS)
+@pytest.mark.parametrize("geometry", GEOMETRIES)
+def test_geometries(geometry, simulator, samples):
+    assert_agrees(GEOMETRIES[geometry](), simulator, samples)
+
+
+@pytest.mark.verilator
+def test_the_cocotb_bench_reaches_every_bit_of_a_wide_word_through_verilator():
+    assert_agrees(GEOMETRIES["4096-bits-fold"](), "verilator-cocotb", 2000)
+
+
+@settings(max_examples=12)
+@given(specs(max_levels=14, max_redundancy=10))
+def test_random_specs_on_amaranth(spec):
+    assert_agrees(spec, "amaranth", 100)
+
+
+@settings(max_examples=5)
+@given(specs())
+def test_random_specs_on_icarus(spec):
+    assert_agrees(spec, "icarus", 300)
+
+
+@pytest.mark.verilator
+@settings(max_examples=3)
+@given(specs(max_levels=14, max_redundancy=10))
+def test_random_specs_on_verilator(spec):
+    assert_agrees(spec, "verilator", 50_000)
+
+
+def test_no_output_is_unknown_when_registers_power_up_unknown_as_in_an_asic(tmp_path):
+    spec = make_spec(9, 4, window=4)
+    text, stripped = re.subn(r"^(\s*reg [^=;\n]*?) = [^;]*;", r"\1;", core_verilog(Core(spec)), flags=re.M)
+    assert stripped > 10
+    (tmp_path / "asic.v").write_text(text)
+    assert_agrees(spec, "icarus", 100, verilog=tmp_path / "asic.v")
