@@ -14,6 +14,7 @@ from . import golden
 from .arrays import Floats
 from .calibration_file import CalibrationLike
 from .capture import Capture, PathName, Reading, naming
+from .capture.source import MAX_CODE_WIDTH
 from .decoding import converted, output_plan
 from .delimited import shown
 from .errors import InputError
@@ -152,8 +153,8 @@ def _measure_any(
     stack: ExitStack,
 ) -> Analysis:
     """Measure the codes of an unknown converter."""
-    if bits is not None and not 1 <= bits <= 48:
-        raise InputError(f"--bits {bits}: must be from 1 to 48")
+    if bits is not None and not 1 <= bits <= MAX_CODE_WIDTH:
+        raise InputError(f"--bits {bits}: must be from 1 to {MAX_CODE_WIDTH}")
     for number, record in enumerate(records):
         if max(-record.low, record.high) > MAX_VALUE:
             raise InputError(f"values pass {MAX_VALUE:g}, too large for codes; comparator bits need --spec")

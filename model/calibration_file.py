@@ -8,7 +8,7 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from .arrays import Floats
+from .arrays import Floats, Ints
 from .compiler import calibrated_plan, with_table
 from .delimited import existing_file
 from .errors import InputError
@@ -24,7 +24,7 @@ MAX_FILE_BYTES = 16 << 20
 
 
 class _Frozen(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
 
 class IndexDefinition(_Frozen):
@@ -112,7 +112,7 @@ class Calibration(_Frozen):
 CalibrationLike = Calibration | str | PathLike[str]
 
 
-def cell_edges(counts: np.ndarray, shape: Shape, low: float, high: float) -> Floats:
+def cell_edges(counts: Ints, shape: Shape, low: float, high: float) -> Floats:
     """Code density: the input at which each count of samples is reached."""
     return low + (high - low) * quantile(shape, np.concatenate([[0], counts.cumsum()]) / counts.sum())
 

@@ -28,6 +28,8 @@ Cells = NDArray[np.bytes_]
 Progress = Callable[[float], None]
 
 MAX_LINE = 1 << 22
+MAX_COLUMNS = 16384
+_NAME_LENGTH = 256
 _BLOCK = 1 << 20
 _HEAD_LINES = 400
 _NEWLINE = ord("\n")
@@ -122,6 +124,13 @@ class Block:
         cells = text.view(f"S{longest}")[:, 0]
         return np.strings.strip(cells) if (text == ord(" ")).any() or (text == ord("\t")).any() else cells
 
+    def bits(self, places: Sequence[int]) -> Bools | None:
+        """Many columns at once, `[rows, places]`, if every cell of them is a plain 0 or 1."""
+        starts, ends = self.starts[:, places], self.ends[:, places]
+        digits = self.data[ends - 1]
+        single = ends - starts == 1 + (self.data[starts] == ord(" "))
+        return np.ascontiguousarray(digits == ord("1")) if (single & (digits | 1 == ord("1"))).all() else None
+
     def texts(self, place: int) -> list[str]:
         return [cell.decode().strip() for cell in self.cells(place).tolist()]
 
@@ -182,14 +191,17 @@ class Table:
                 head += more
         if "\0" in head:
             raise InputError(f"{self.path}: not a text table in UTF-8; from a spreadsheet, save it as CSV UTF-8")
-        # A very wide table shows its layout in a few lines.
-        lines = head.split("\n", _HEAD_LINES)[:_HEAD_LINES]
-        layout = find_layout(lines[: max(16, int(np.searchsorted(np.cumsum([len(line) for line in lines]), 1 << 16)))])
+        lines = _first_lines(head)
+        if any(line.count(separator) > MAX_COLUMNS for line in lines for separator in ",;\t| "):
+            raise InputError(
+                f"{self.path}: more than {MAX_COLUMNS} columns; give each sample a row and each bus a column"
+            )
+        layout = find_layout(lines)
         if layout is None:
             raise InputError(f"{self.path}: found no rows of values; the file starts with {shown(head.strip())}")
         self._layout = layout
         self.separator, self.titles, self.units = layout.separator, layout.titles, layout.units
-        self.names = [name or str(place + 1) for place, name in enumerate(layout.names)]
+        self.names = [name[:_NAME_LENGTH] or str(place + 1) for place, name in enumerate(layout.names)]
         self.has_header = any(layout.names)
 
     @cached_property
@@ -296,6 +308,14 @@ class Table:
         starts = np.concatenate([[0], ends + 1])[:-1]
         padded = np.pad(data, (0, int((ends - starts).max(initial=0)) + 1))
         return Block(self, lines, padded, starts.reshape(-1, width), ends.reshape(-1, width))
+
+
+def _first_lines(head: str) -> list[str]:
+    """Enough lines to show the layout; a very wide table shows it in a few."""
+    lines = head.split("\n", 100 * _HEAD_LINES)[: 100 * _HEAD_LINES]
+    sizes = np.array([len(line) for line in lines])
+    filled = np.cumsum(sizes > 0)
+    return lines[: np.count_nonzero((filled <= 16) | ((filled <= _HEAD_LINES) & (sizes.cumsum() < 1 << 16)))]
 
 
 def _single_spaced(text: str) -> str:

@@ -14,7 +14,7 @@ ONE_COLUMN = "\x1f"
 _WORD = re.compile(r"(0[xbo]|\d*'s?[hbod])?[0-9a-fxzu_]+h?", re.IGNORECASE)
 _MISSING = re.compile(r"[+-]?(nan|inf|infinity)|n/?a|null|#[a-z/0]+[!?]?|-+", re.IGNORECASE)
 _UNIT = re.compile(
-    r"[\[(].*[\])]|-|#|units?|lsbs?|volts?|seconds?|(radix - )?(hex|binary|octal|(un)?signed|ascii)", re.I
+    r"[\[(].*[\])]|-|#|units?|lsbs?|volts?|seconds?|(radix\W+)?(hex|binary|octal|(un)?signed|ascii)", re.I
 )
 _COMMENT = re.compile(r"\s*(//|```|#(?![A-Z/0]+[!?]?(\W|$)))")
 
@@ -105,7 +105,7 @@ def _with_header(lines: list[str], separator: str, start: int, width: int, neede
     above = {number: row for number, row in above.items() if any(row) and not re.match('```|"?sep=', lines[number])}
     nearest = list(above)[::-1][:3]
     units: Row = []
-    if len(nearest) > 1 and all(_UNIT.fullmatch(cell) or unit_scale(cell) for cell in above[nearest[0]] if cell):
+    if len(nearest) > 1 and _gives_units(above[nearest[0]]):
         units = above.pop(nearest.pop(0))
     fitting = [number for number in nearest if len(above[number]) >= needed]
     if not fitting and separator != SPACES and len(names := above.get(start - 1, [])) > 1:
@@ -120,6 +120,11 @@ def _with_header(lines: list[str], separator: str, start: int, width: int, neede
     start = min([start, *(number for number in above if number > header)])
     names = above[header] if len(above[header]) <= width else []
     return Layout(separator, titles, _padded(names, width), _padded(units, width), start, needed)
+
+
+def _gives_units(row: Row) -> bool:
+    filled = [cell for cell in row if cell]
+    return 2 * sum(bool(_UNIT.fullmatch(cell) or unit_scale(cell)) for cell in filled) > len(filled)
 
 
 def _padded(row: Row, width: int) -> Row:

@@ -6,18 +6,27 @@ python examples/calibration/simulate.py FOLDER
 import sys
 from pathlib import Path
 
+import numpy as np
+
 from stochadc.model import golden, signals
+from stochadc.model.arrays import Floats
 from stochadc.model.chip import Chip
 from stochadc.model.compiler import compile_plan
 from stochadc.model.output_files import write_files
-from stochadc.model.words import to_integers
+from stochadc.model.words import Words, pack, to_integers
 
 
 def simulate(folder: Path) -> None:
     plan = compile_plan(Path(__file__).with_name("chip.toml"))
-    chip = Chip.draw(plan, seed=1, stuck=2 / plan.comparators, noise=0.001)
-    ramp = chip.sample(signals.ramp(0.0, 0.95, 2048))
-    indices, _ = golden.convert(plan, chip.sample(signals.sine(0.11, 0.84, 4096, cycles=67)))
+    chip = Chip.draw(plan, seed=1, stuck=2 / plan.comparators)
+    rng = np.random.default_rng(1)
+
+    def compare(volts: Floats) -> Words:
+        noise = rng.normal(0, 0.001, (len(volts), *chip.thresholds.shape))
+        return pack(volts[:, None, None] + noise >= chip.thresholds)
+
+    ramp = compare(signals.ramp(0.0, 0.95, 2048))
+    indices, _ = golden.convert(plan, compare(signals.sine(0.11, 0.84, 4096, cycles=67)))
     texts = {
         "ramp.hex": "// Simulated: comparator words on a ramp from 0 to 0.95 V\n"
         + "".join(f"{word:032x}\n" for word in to_integers(ramp)),

@@ -32,10 +32,10 @@ class Bus:
     parts: tuple[Part, ...]
     width: int | None
 
-    @property
-    def is_output(self) -> bool:
-        """Whether it is named as a converter's output is."""
-        return bool(_OUTPUT.fullmatch(leaf_name(self.name)))
+
+def is_output(name: str) -> bool:
+    """Whether a signal is named as a converter's output is."""
+    return bool(_OUTPUT.fullmatch(leaf_name(name)))
 
 
 def declared_width(name: str) -> int | None:
@@ -91,7 +91,7 @@ def choose_words(
 def choose_codes(request: Request, buses: Sequence[Bus], candidates: Sequence[int]) -> list[Bus]:
     """The bus of codes, by preference one that is named so; under `all_columns`, each candidate."""
     if not request.all_columns or not candidates:
-        named = [place for place in candidates if buses[place].is_output]
+        named = [place for place in candidates if is_output(buses[place].name)]
         option = (
             "--column, or take them all as records with --all-columns" if request.all_columns is False else "--column"
         )

@@ -1,7 +1,10 @@
 """Finding a column's radix: from the user, from the file's own statement, or from its digits."""
 
+import re
+
 import numpy as np
 
+from ..arrays import Bools
 from ..delimited import Cells, Table, characters, shown
 from ..errors import InputError
 from .digits import containing, digit_count, only, prefixed_radix, undefined_rows
@@ -15,7 +18,7 @@ def stated_radix(request: Request, table: Table, place: int) -> str | None:
     """From `--radix`, Vivado's radix row, SignalTap's groups, a prefix on each cell, or the file's suffix."""
     if request.radix:
         return request.radix
-    statements = [table.unit(place).lower().removeprefix("radix - ")]
+    statements = [re.sub(r"^radix\W+", "", table.unit(place).lower())]
     for row in table.titles:
         if row[0].removesuffix("=").strip() == table.names[place]:
             statements.append(next(cell for cell in reversed(row) if cell).lower())
@@ -35,7 +38,9 @@ def word_radix(request: Request, table: Table, place: int, width: int) -> str:
         sizes = np.strings.str_len(cells)
         if not len(cells):
             continue
-        if np.median(sizes) > hex_digits + 1 and 2 * containing(cells, b"23456789" + _LETTERS).sum() < len(cells) / 4:
+        size = np.median(sizes)
+        unlike_hex = size > hex_digits + 1 or 16 <= size < hex_digits
+        if unlike_hex and containing(cells, b"23456789" + _LETTERS).mean() < 1 / 8:
             return "binary"
         if containing(cells, _LETTERS).any() or (plain_text and _is_padded(cells)):
             return "hex"
@@ -57,7 +62,7 @@ def code_radix(request: Request, table: Table, place: int, width: int | None) ->
         if not len(cells):
             continue
         sizes.update(np.strings.str_len(cells).tolist())
-        if 2 * containing(cells, b".,-+").sum() > len(cells) / 8:
+        if containing(cells, b".,-+").mean() > 1 / 16:
             return "decimal"
         # One stray word, or exponents such as 1e3, must not turn a decimal column into hex.
         if containing(cells, b"abcdfABCDF").sum() > max(1, len(cells) / 20):
@@ -80,7 +85,7 @@ def _is_padded(cells: Cells) -> bool:
     return bool(padded_rows(cells).any())
 
 
-def padded_rows(cells: Cells) -> np.ndarray:
+def padded_rows(cells: Cells) -> Bools:
     """The cells that start with a zero which only fills them out."""
     text = characters(cells)
     return (text[:, 0] == ord("0")) & text[:, 1:2].any(axis=1)

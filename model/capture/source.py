@@ -15,6 +15,7 @@ from ..words import Words
 
 Radix = Literal["hex", "binary", "octal", "decimal"]
 MAX_RECORDS = 256
+MAX_CODE_WIDTH = 48
 
 
 @dataclass(frozen=True)

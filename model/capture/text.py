@@ -6,16 +6,17 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Floats
-from ..delimited import Block, Cells, Table
+from ..delimited import Block, Cells, Table, shown
+from ..errors import InputError
 from ..table_layout import is_value
 from ..words import Words, pack, unpack
-from .buses import Bus, choose_bus, choose_codes, choose_words, declared_width, find_buses, whole_buses
-from .digits import bare_digits, digit_count, only, prefixed_radix, to_words, undefined_rows
+from .buses import Bus, choose_bus, choose_codes, choose_words, declared_width, find_buses, is_output, whole_buses
+from .digits import bare_digits, containing, digit_count, only, prefixed_radix, to_words, undefined_rows
 from .radix import code_radix, padded_rows, stated_radix, word_radix
 from .sampling import sample_blocks
-from .source import Request, UndefinedRows
+from .source import MAX_CODE_WIDTH, Request, UndefinedRows
 
-_CODE_BITS = 48
+_BITS = {b"0", b"1", b"x", b"X"}
 Parser = Callable[[Block], Words]
 
 
@@ -25,7 +26,7 @@ class TextCapture:
         table = self._table
         self._first_cells = [table.head.cells(place) for place in range(len(table.names))]
         self._data = [place for place in range(len(table.names)) if self._is_data(place)]
-        self._flags = [place for place in self._data if len(self._data) > 1 and self._is_flag(place)]
+        self._flags = self._find_flags() if len(self._data) > 1 else []
         flags = set(self._flags)
         widths = [declared_width(name) or (1 if place in flags else None) for place, name in enumerate(table.names)]
         self._buses = find_buses(table.names, widths)
@@ -36,16 +37,27 @@ class TextCapture:
         cells = [cell.decode() for cell in self._first_cells[place][:16].tolist() if cell]
         return bool(cells) and 2 * sum(map(is_value, cells)) >= len(cells) and not self._table.is_counter(place)
 
-    def _is_flag(self, place: int) -> bool:
-        # A ramp of codes starts with zeros too.
-        cells, named = self._first_cells[place], Bus(self._table.names[place], (), None).is_output
-        return cells.itemsize <= 2 and set(cells.tolist()) <= {b"0", b"1", b"x", b"X"} and not named
+    def _find_flags(self) -> list[int]:
+        """The columns that hold one bit."""
+        names, first = self._table.names, self._first_cells
+        outputs = {place for place in self._data if is_output(names[place])}
+        flags = [place for place in self._data if set(first[place].tolist()) <= _BITS and place not in outputs]
+        # A ramp starts with zeros and ones too, so a column that has not yet fallen is followed to the end.
+        doubtful = {place for place in flags if (first[place][1:] >= first[place][:-1]).all()}
+        doubtful = {place for place in doubtful if not names[place].endswith(("]", ">"))}
+        wider: set[int] = set()
+        for block in self._table.blocks() if doubtful and (self._request.all_columns or not outputs) else ():
+            if block.bits(places := list(doubtful - wider)) is None:
+                wider |= {place for place in places if containing(block.cells(place), b"23456789").any()}
+            if wider == doubtful:
+                break
+        return [place for place in flags if place not in wider]
 
     def _fitting(self, width: int) -> list[int]:
         def fits(place: int) -> bool:
             bus = self._buses[place]
-            if bus.width or bus.is_output:
-                return bus.width == width and not bus.is_output
+            if bus.width or is_output(bus.name):
+                return bus.width == width and not is_output(bus.name)
             cells = self._first_cells[place]
             size = int(np.median(np.strings.str_len(cells))) - (2 if prefixed_radix(cells) else 0)
             return size in (width, digit_count(width, "hex"), digit_count(width + -width % 8, "hex")) and size > 1
@@ -62,8 +74,8 @@ class TextCapture:
         if self.has_bus(width):
             return True
         bus = self._code_buses[0]
-        if bus.is_output or bus.width:
-            return not bus.is_output and (bus.width or 0) > width.bit_length()
+        if is_output(bus.name) or bus.width:
+            return not is_output(bus.name) and (bus.width or 0) > width.bit_length()
         # With no name or width to go by, a cell too long for an index makes it a word.
         place = bus.parts[0].place
         longest = max(len(str(width)), 4) + (2 if prefixed_radix(self._first_cells[place]) else 0)
@@ -81,7 +93,7 @@ class TextCapture:
 
     @cached_property
     def _code_buses(self) -> list[Bus]:
-        narrow = [place for place in self._candidates if (self._buses[place].width or 0) <= _CODE_BITS]
+        narrow = [place for place in self._candidates if (self._buses[place].width or 0) <= MAX_CODE_WIDTH]
         return choose_codes(self._request, self._buses, narrow or self._candidates or self._flags)
 
     def code_names(self) -> list[str]:
@@ -95,6 +107,7 @@ class TextCapture:
             return
         # Records side by side may differ in length, so a column may end early; it may not start again.
         ended = [False] * len(buses)
+        records: list[Floats] = []
         for block in sample_blocks(self._request, self._table, self._flags, buses[0]):
             records = []
             for number, (bus, parse) in enumerate(zip(buses, parsers, strict=True)):
@@ -102,14 +115,20 @@ class TextCapture:
                 if len(filled) and ended[number]:
                     raise block.error(int(filled[0]), bus.parts[0].place, "follows an empty cell")
                 records.append(parse(block.take(slice(filled[-1] + 1))) if len(filled) else np.empty(0))
-                ended[number] = len(records[-1]) < len(block)
+                if len(records[-1]) < len(block) and not ended[number]:
+                    ended[number] = True
+                    self._request.note(f"column {shown(bus.name)} is empty from line {block.lines[len(records[-1])]}")
             yield records
+        if not records:
+            raise InputError(f"{self._request.path}: holds no defined sample")
 
     def _samples(self, bus: Bus) -> Iterator[Block]:
-        padding = UndefinedRows(self._request)
+        padding, places = UndefinedRows(self._request), [part.place for part in bus.parts]
         last: Block | None = None
         for block in sample_blocks(self._request, self._table, self._flags, bus):
-            undefined = np.logical_or.reduce([undefined_rows(block.cells(part.place)) for part in bus.parts])
+            undefined = np.zeros(len(block), bool)
+            for place in places if len(places) == 1 or block.bits(places) is None else ():
+                undefined |= undefined_rows(block.cells(place))
             if len(block := block.take(padding.defined(block.lines, undefined))):
                 yield block
                 last = block
@@ -127,7 +146,13 @@ class TextCapture:
         if len(bus.parts) == 1:
             return self._column_parser(bus.parts[0].place, width)
         parsers = [(self._column_parser(part.place, part.width or 1), part.width or 1) for part in bus.parts]
-        return lambda block: pack(np.hstack([unpack(parse(block), size) for parse, size in parsers]))
+        places = [part.place for part in bus.parts]
+
+        def joined(block: Block) -> Words:
+            bits = block.bits(places) if len(places) == width else None
+            return pack(np.hstack([unpack(parse(block), size) for parse, size in parsers]) if bits is None else bits)
+
+        return joined
 
     def _column_parser(self, place: int, width: int) -> Parser:
         radix = "binary" if width == 1 else word_radix(self._request, self._table, place, width)
@@ -143,7 +168,7 @@ class TextCapture:
         return parse
 
     def _code_parser(self, bus: Bus) -> Callable[[Block], Floats]:
-        place, width = bus.parts[0].place, min(bus.width or _CODE_BITS, _CODE_BITS)
+        place, width = bus.parts[0].place, min(bus.width or MAX_CODE_WIDTH, MAX_CODE_WIDTH)
         if len(bus.parts) > 1 and bus.width == width:
             joined = self._word_parser(bus, width)
             return lambda block: _as_numbers(joined(block))
@@ -163,7 +188,7 @@ class TextCapture:
 
     def _is_long(self, place: int) -> bool:
         cells = self._first_cells[place]
-        limit = _CODE_BITS if only(cells, b"01xX") else _CODE_BITS // 4
+        limit = MAX_CODE_WIDTH if only(cells, b"01xX") else MAX_CODE_WIDTH // 4
         return int(np.median(np.strings.str_len(cells))) > limit and b"." not in cells.tobytes().replace(b",", b".")
 
 
@@ -172,7 +197,7 @@ class _Padding:
 
     def __init__(self, request: Request, place: int, allowed: range | None) -> None:
         self._place, self._allowed, self._size = place, allowed, 0
-        self._may_be_cut = not request.ends_with_newline()
+        self._may_be_cut = bool(allowed) and not request.ends_with_newline()
 
     def check(self, block: Block, digits: Cells, subject: str) -> None:
         sizes = np.strings.str_len(digits)

@@ -9,22 +9,31 @@ import numpy as np
 from vcd.reader import Token, TokenKind, VCDParseError, tokenize
 
 from ..arrays import Floats
-from ..delimited import listed, shown
+from ..delimited import listed, matching, shown
 from ..errors import InputError
 from ..words import Words, from_integers
-from .buses import Bus, choose_bus, choose_codes, choose_words, find_buses, find_clock, find_valid, whole_buses
-from .source import Request, UndefinedRows
+from .buses import (
+    Bus,
+    choose_bus,
+    choose_codes,
+    choose_words,
+    find_buses,
+    find_clock,
+    find_valid,
+    is_output,
+    whole_buses,
+)
+from .source import MAX_CODE_WIDTH, Request, UndefinedRows
 
 _CHANGES = (TokenKind.CHANGE_SCALAR, TokenKind.CHANGE_VECTOR, TokenKind.CHANGE_REAL)
 _BATCH = 4096
-_CODE_BITS = 53
 
 
 class VcdCapture:
     def __init__(self, request: Request) -> None:
         self._request = request
         if not request.ends_with_newline():
-            raise InputError(f"{request.path}: the dump is cut off in its last line")
+            raise InputError(f"{request.path}: the last line has no line end, so the dump seems cut off")
         self._names: list[str] = []
         self._ids: list[str] = []
         widths: list[int | None] = []
@@ -59,9 +68,13 @@ class VcdCapture:
 
     def _fitting(self, width: int) -> list[int]:
         fitting = [place for place in self._candidates if self._buses[place].width == width]
-        fitting = [place for place in fitting if not self._buses[place].is_output]
-        ports = [place for place in fitting if self._buses[place].name.split("[")[0].endswith("i_bits")]
-        return ports or fitting
+        return self._preferring("i_bits", [place for place in fitting if not is_output(self._buses[place].name)])
+
+    def _preferring(self, port: str, places: list[int]) -> list[int]:
+        """The outermost signals named as the core's port, if there are any among these."""
+        names = {place: self._buses[place].name for place in places}
+        depths = {place: name.count(".") for place, name in names.items() if matching(port, [name])}
+        return [place for place, depth in depths.items() if depth == min(depths.values())] or places
 
     def has_bus(self, width: int) -> bool:
         if self._request.column is None:
@@ -72,7 +85,7 @@ class VcdCapture:
         if self.has_bus(width):
             return True
         bus = self._code_buses()[0]
-        return not bus.is_output and (bus.width or 0) > width.bit_length()
+        return not is_output(bus.name) and (bus.width or 0) > width.bit_length()
 
     def words(self, width: int) -> Iterator[Words]:
         bus = choose_words(self._request, self._buses, width, self._fitting(width), self._candidates)
@@ -82,16 +95,15 @@ class VcdCapture:
             yield from_integers((sample[0] for sample in samples), width)
 
     def _code_buses(self) -> list[Bus]:
-        narrow = [place for place in self._candidates if (self._buses[place].width or 0) <= _CODE_BITS]
-        ports = [place for place in narrow if self._buses[place].name.split("[")[0].endswith("o_code")]
-        return choose_codes(self._request, self._buses, ports or narrow or self._candidates)
+        narrow = [place for place in self._candidates if (self._buses[place].width or 0) <= MAX_CODE_WIDTH]
+        return choose_codes(self._request, self._buses, self._preferring("o_code", narrow) or self._candidates)
 
     def code_names(self) -> list[str]:
         return [bus.name for bus in self._code_buses()]
 
     def codes(self) -> Iterator[Sequence[Floats]]:
         buses = self._code_buses()
-        if any((bus.width or 0) > _CODE_BITS for bus in buses):
+        if any((bus.width or 0) > MAX_CODE_WIDTH for bus in buses):
             problem = f"{shown(buses[0].name)} looks like comparator bits, not codes; give the spec with --spec"
             raise InputError(f"{self._request.path}: {problem}")
         for samples in self._batches(buses):

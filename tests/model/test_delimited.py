@@ -87,3 +87,12 @@ def test_line_numbers_and_progress_carry_across_blocks(tmp_path, monkeypatch):
 def test_an_endless_line_is_refused(tmp_path):
     with pytest.raises(InputError, match="line 2: longer than the limit"):
         Table(written(tmp_path, "code\n" + "1" * (6 << 20)))
+
+
+def test_a_record_saved_as_one_long_row_is_refused(tmp_path):
+    with pytest.raises(InputError, match="more than 16384 columns; give each sample a row"):
+        Table(written(tmp_path, "1," * 500_000))
+
+
+def test_many_empty_lines_above_the_table(tmp_path):
+    assert column(written(tmp_path, "\n" * 999 + "code\n4\n5\n")) == [4, 5]

@@ -100,3 +100,9 @@ def test_memory_does_not_grow_with_the_file(tmp_path):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < 1.1 * peaks[0]
+
+
+def test_a_ramp_that_starts_at_zero_is_not_taken_for_a_flag(tmp_path):
+    path = written(tmp_path, lines((f"{row // 500},{row / 7},1" for row in range(3000)), "out,vin,locked"))
+    with pytest.raises(InputError, match=r"several columns fit.*'out', 'vin'$"):
+        read(path)

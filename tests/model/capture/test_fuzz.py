@@ -91,3 +91,8 @@ def folder(tmp_path_factory):
 @given(damaged())
 def test_damaged_files(folder, data):
     check(folder, data)
+
+
+@pytest.mark.parametrize("data", [b"clk valid d0ban0 x\n# 1\n0 0 1 1\n1 1 1 1\n"])
+def test_what_longer_runs_found(folder, data):
+    check(folder, data)

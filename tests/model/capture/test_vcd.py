@@ -73,3 +73,8 @@ def test_a_clock_of_another_name_is_asked_for(tmp_path):
 def test_faults(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         read(tmp_path, text)
+
+
+def test_the_cores_port_is_found_among_its_copies_in_a_bench(tmp_path):
+    inner = "$scope module core $end $var wire 16 @ i_bits [15:0] $end $var wire 16 A stage $end $upscope $end\n"
+    assert read(tmp_path, dump(WORDS).replace("$upscope", inner + "$upscope", 1)) == WORDS

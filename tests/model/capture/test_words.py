@@ -44,6 +44,8 @@ TEXTS = {
     "ila binary": ila("BINARY", (f"{word:016b}" for word in WORDS)),
     "ila octal": ila("OCTAL", (f"{word:06o}" for word in WORDS)),
     "ila signed": ila("SIGNED", (word - (word >> 15 << 16) for word in WORDS)),
+    "ila with remarks": "n,cmp[15:0],remark\nRadix - UNSIGNED,UNSIGNED,none\n"
+    + lines(f"{number},{word},checked" for number, word in enumerate(WORDS)),
     "a column a bit": lines(
         (",".join(map(str, row[::-1] * 1)) for row in BITS), ",".join(f"D{15 - k}" for k in range(16))
     ),
