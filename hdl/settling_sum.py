@@ -16,7 +16,8 @@ def settling_sum(m: Module, name: str, first: Value, second: Value) -> Value:
     for start in range(0, len(first), _PIECE_BITS):
         a, b = first[start : start + _PIECE_BITS], second[start : start + _PIECE_BITS]
         piece = Signal(len(a) + 1, name=f"{name}{len(pieces)}", reset_less=True)
-        m.d.sync += piece.eq(a + b + carry)
+        # The carry enters from one more place on the right, so that synthesis makes one adder and not two.
+        m.d.sync += piece.eq((Cat(1, a) + Cat(carry, b))[1:])
         pieces.append(piece[:-1])
         carry = piece[-1]
     return Cat(pieces)

@@ -28,7 +28,10 @@ class _Lab:
         self.core, self.rng = _core(), np.random.default_rng(1)
         self.plan, ladder = self.core.plan, self.core.plan.ladder
         self.driver, self.rules = CalibratedDriver(dut, self.core), RunRules.of(self.plan)
-        self.chip = Chip.draw(self.plan, 1, noise=ladder.span / 50)
+        thresholds = np.sort(Chip.draw(self.plan, 1).thresholds, axis=None)
+        # More noise than this could carry a small array's index from the low zone to the high one.
+        noise = min(ladder.span / 50, (thresholds[self.rules.high - 1] - thresholds[self.rules.low]) / 10)
+        self.chip = Chip.draw(self.plan, 1, noise=noise)
         self.ends = ladder.low - overdrive * ladder.span, ladder.high + overdrive * ladder.span
         inside = np.mean(
             [sample.indices[0] in self.rules.inside for sample in self.samples(np.linspace(*self.ends, 999))]

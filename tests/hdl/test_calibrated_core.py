@@ -3,6 +3,7 @@ import subprocess
 
 import pytest
 from support import make_spec
+from unknown_state import powered_up_unknown
 
 from stochadc.hdl.core import Core
 from stochadc.hdl.export import core_verilog
@@ -10,13 +11,6 @@ from stochadc.model.errors import CheckError, InputError
 from stochadc.sim.core_benches import run_with_spec
 
 TOP = "stochadc_core"
-
-
-def powered_up_unknown(verilog):
-    """As on an ASIC: no register has an initial value."""
-    stripped, count = re.subn(r"^( *reg .*?) = \d+'h\w+;$", r"\1;", verilog, flags=re.M)
-    assert count
-    return stripped
 
 
 def run(spec, bench, tests=None, change=powered_up_unknown, simulator="icarus"):
