@@ -15,10 +15,16 @@ def draw_counts(ladder: Ladder, volts: Floats, rng: np.random.Generator) -> tupl
     return Counts(ladder, start, leaders + _draw_others(ladder, high, rng)), start + leaders.sum(axis=1)
 
 
-def convert_window(plan: Plan, window: Ints, first: Ints) -> tuple[Ints, Ints]:
-    """The golden model from the window onwards: the table index and the code."""
-    index = golden.table_index(plan, golden.weighted_sum(plan, window, first), first)
+def convert_sums(plan: Plan, sums: Ints, first: Ints) -> tuple[Ints, Ints]:
+    """The golden model from the weighted sum onwards: the table index and the code."""
+    index = golden.table_index(plan, sums, first)
     return index, golden.output_table(plan, index, first)[0]
+
+
+def convert_counts(plan: Plan, counts: Counts, coarse: Ints) -> Ints:
+    """The codes of a core with `select = "exact"`."""
+    first = golden.first_level(plan, coarse)
+    return convert_sums(plan, golden.weighted_sum(plan, counts.window(first, plan.window), first), first)[1]
 
 
 def draw_codes(plan: Plan, volts: Floats, rng: np.random.Generator) -> Ints:
@@ -40,9 +46,7 @@ def _draw_others(ladder: Ladder, high: Floats, rng: np.random.Generator) -> Ints
 
 
 def _exact_codes(plan: Plan, volts: Floats, rng: np.random.Generator) -> Ints:
-    counts, coarse = draw_counts(plan.ladder, volts, rng)
-    first = golden.first_level(plan, coarse)
-    return convert_window(plan, counts.window(first, plan.window), first)[1]
+    return convert_counts(plan, *draw_counts(plan.ladder, volts, rng))
 
 
 def _folded_codes(plan: Plan, volts: Floats, rng: np.random.Generator) -> Ints:

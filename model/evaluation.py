@@ -189,7 +189,7 @@ def default_samples(plan: Plan) -> int:
 
 
 def default_chips(plan: Plan) -> int:
-    work = plan.comparators * (4 if plan.ladder.noise else 1) + 256 * plan.window
+    work = plan.comparators * (4 if plan.ladder.noise else 1) + 256 * plan.window * bool(np.ptp(plan.weights))
     return int(np.clip(1_500_000 // work, 12, 200))
 
 

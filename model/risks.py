@@ -24,7 +24,8 @@ class Measured(NamedTuple):
 
     @classmethod
     def mean(cls, draws: Floats) -> Self:
-        return cls(float(draws.mean()), float(draws.std(ddof=1) / np.sqrt(len(draws))))
+        """Of draws in the order of `draw_inputs`: neighbours share a slice of the prior, and differ by chance."""
+        return cls(float(draws.mean()), float(np.sqrt(np.mean(np.diff(draws) ** 2) / 2 / len(draws))))
 
     @classmethod
     def rate(cls, hits: int, trials: int) -> Self:

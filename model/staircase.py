@@ -11,8 +11,9 @@ from scipy import special
 from . import golden
 from .arrays import Floats, Ints, chunks
 from .chip import Chip
-from .ensemble import convert_window
+from .ensemble import convert_sums
 from .ladder import spread_shares
+from .plan import Plan
 
 # Past this many window counts a chip, its staircase is sampled.
 _MOST_COUNTS = 1 << 20
@@ -24,34 +25,61 @@ def ramp_enob(span: float, mse: Floats | float) -> Floats:
     return np.log2(span / np.sqrt(12 * mse))
 
 
+class _Crossings:
+    """A chip's thresholds in the order that a rising input passes them."""
+
+    def __init__(self, chip: Chip) -> None:
+        plan = self._plan = chip.plan
+        order = np.argsort(chip.thresholds, axis=None)
+        self.volts = chip.thresholds.ravel()[order]
+        self._levels, column = np.divmod(order, plan.redundancy)
+        self.firsts = golden.first_level(plan, np.append(0, np.cumsum(column == 0)))
+        counter, steps = self._counter(self._levels), np.ones(len(order), int)
+        if plan.fold:
+            # The thresholds that share a folded bit set it and clear it in turn.
+            bit = counter * plan.redundancy + column
+            by_bit = np.argsort(bit, kind="stable")
+            steps[by_bit] = 1 - 2 * ((np.arange(len(order)) - np.searchsorted(bit[by_bit], bit[by_bit])) % 2)
+        events = np.argsort(counter, kind="stable")
+        self._keys, self._running = counter[events] * len(order) + events, np.append(0, np.cumsum(steps[events]))
+        self._before = self._running[np.searchsorted(self._keys, np.arange(plan.levels) * len(order))]
+
+    def _counter(self, levels: Ints) -> Ints:
+        return levels % self._plan.window if self._plan.fold else levels
+
+    def count(self, levels: Ints, passed: Ints) -> Ints:
+        """What the window holds for these levels, once the input has passed this many thresholds."""
+        plan, counter = self._plan, self._counter(levels)
+        ones = self._running[np.searchsorted(self._keys, counter * plan.comparators + passed)] - self._before[counter]
+        return np.where(levels // plan.window % 2, plan.redundancy - ones, ones) if plan.fold else ones
+
+    def plain_sums(self) -> Ints:
+        """The window's unweighted sum after each threshold, from its changes: the window's size costs nothing."""
+        window, first, passed = self._plan.window, self.firsts[:-1], np.arange(len(self.volts))
+        touched = first + (self._levels - first) % window
+        changes = self.count(touched, passed + 1) - self.count(touched, passed)
+        moves = np.flatnonzero(np.diff(self.firsts))
+        changes[moves] += self.count(first[moves] + window, moves + 1) - self.count(first[moves], moves + 1)
+        return np.append(0, np.cumsum(changes))
+
+
 def quiet_outputs(chip: Chip, volts: Floats) -> tuple[Ints, Ints]:
     """The table index and the code of each input without noise, as the golden model gives them, but from no words."""
-    plan, total = chip.plan, chip.plan.comparators
-    order = np.argsort(chip.thresholds, axis=None)
-    level, column = np.divmod(order, plan.redundancy)
-    counter, steps = level, np.ones(total, int)
-    if plan.fold:
-        # The thresholds that share a folded bit set it and clear it in turn.
-        counter = level % plan.window
-        bit = counter * plan.redundancy + column
-        by_bit = np.argsort(bit, kind="stable")
-        steps[by_bit] = 1 - 2 * ((np.arange(total) - np.searchsorted(bit[by_bit], bit[by_bit])) % 2)
-    events = np.argsort(counter, kind="stable")
-    keys, running = counter[events] * total + events, np.append(0, np.cumsum(steps[events]))
-    before = running[np.searchsorted(keys, np.arange(plan.levels) * total)]
-
-    passed = np.searchsorted(chip.thresholds.ravel()[order], volts, side="right")
-    firsts = golden.first_level(plan, np.append(0, np.cumsum(column == 0))[passed])
-    index, code = np.empty((2, len(volts)), int)
+    plan, crossings = chip.plan, _Crossings(chip)
+    passed = np.searchsorted(crossings.volts, volts, side="right")
+    first = crossings.firsts[passed]
+    if _unweighted(plan):
+        return convert_sums(plan, crossings.plain_sums()[passed], first)
+    sums = np.empty(len(volts), int)
     for rows in chunks(len(volts), plan.window):
-        first = firsts[rows]
         # Transposed, so that the searches run in rising order.
-        counters = np.arange(plan.window)[:, None] + (0 if plan.fold else first)
-        counts = (running[np.searchsorted(keys, counters * total + passed[rows])] - before[counters]).T
-        index[rows], code[rows] = convert_window(
-            plan, golden.window(plan, counts, first) if plan.fold else counts, first
-        )
-    return index, code
+        window = crossings.count(np.arange(plan.window)[:, None] + first[rows], passed[rows]).T
+        sums[rows] = golden.weighted_sum(plan, window, first[rows])
+    return convert_sums(plan, sums, first)
+
+
+def _unweighted(plan: Plan) -> bool:
+    return bool((plan.weights == 1).all())
 
 
 def outputs(chip: Chip, volts: Floats) -> tuple[Ints, Ints]:
@@ -83,7 +111,7 @@ class Staircase:
 def staircase(chip: Chip) -> Staircase:
     """The chip over its range: every step, or a sample of inputs if it is noisy or very large."""
     plan = chip.plan
-    if not chip.noise and plan.comparators * plan.window <= _MOST_COUNTS:
+    if not chip.noise and (_unweighted(plan) or plan.comparators * plan.window <= _MOST_COUNTS):
         return _steps(chip)
     volts = plan.ladder.spread_inputs(_samples(chip))
     return Staircase(volts, np.full(len(volts), 1 / len(volts)), np.zeros(len(volts)), *outputs(chip, volts))
@@ -129,4 +157,5 @@ def _count_crossings(chip: Chip, volts: Floats) -> Floats:
 
 def _samples(chip: Chip) -> int:
     plan = chip.plan
-    return int(np.clip((1 << 24) // plan.comparators if chip.noise else _MOST_COUNTS // plan.window, 512, 4096))
+    work = plan.comparators // 16 if chip.noise else 1 if _unweighted(plan) else plan.window
+    return int(np.clip(_MOST_COUNTS // max(work, 1), 512, 4096))
