@@ -35,9 +35,11 @@ class BoardCapture:
         figures = self.figures()
         where = f"at {self.samples_per_second / 1e6:g} MS/s" if self.samples_per_second else "of the simulated board"
         text = f"{figures['samples']} samples {where} ({figures['clipped']} clipped, {self.table} table)"
-        if self.ends is None:
-            return f"{text}, from the pins"
-        return f"{text}\nthe input was built in: --{self.source} {self.ends[0]:.9g} {self.ends[1]:.9g}"
+        lines = [f"{text}, from the {self.source}", "  analyze it with    --column code"]
+        if "index" in self.columns:
+            ends = f"--{self.source} {self.ends[0]:.9g} {self.ends[1]:.9g}" if self.ends else "and your input's ends"
+            lines.append(f"  calibrate with     --column index {ends}")
+        return "\n".join(lines)
 
     def save(self, path: str | PathLike[str]) -> None:
         _write_csv(self.columns, path)

@@ -74,7 +74,7 @@ _ALL = (
         module="arty_a7",
         platforms={"35T": "ArtyA7_35Platform", "100T": "ArtyA7_100Platform"},
         mhz=100,
-        buffer_bits=864 << 10,
+        buffer_bits=432 << 10,
         pin_attributes={"IOSTANDARD": "LVCMOS33"},
     ),
 )

@@ -1,5 +1,6 @@
 """A programmed board, from the host."""
 
+import errno
 import os
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -16,7 +17,7 @@ from stochadc.model.plan import Plan
 from stochadc.model.table_port import table_entries
 
 from .emulation import Emulation, Sweep
-from .link import DEFAULT_TIMEOUT, Link
+from .link import DEFAULT_TIMEOUT, Link, request_frame
 from .protocol import (
     BAUD,
     IDENTITY,
@@ -115,14 +116,13 @@ class BoardClient:
         return replace(self.plan, table=entries["code"], clips=entries["clipped"].astype(bool))
 
     def upload(self, calibrated: Plan) -> None:
-        """Put the table of `apply_calibration`'s plan in force, until the power goes, and check it by reading it back."""
+        """Put the table of `apply_calibration`'s plan in force until the power goes, and read it back to check."""
         self._require_table()
         if not calibrated.absolute or _with_table_of(calibrated, self.plan).fingerprint != self.plan.fingerprint:
             raise InputError("the table to upload belongs to a different core from the board's")
         entries = table_entries(calibrated)
-        writes = [(Command.WRITE_ENTRY, {"argument": {"entry": entry}}) for entry in entries.tolist()]
-        self._link.tell([(Command.START_TABLE, {}), *writes])
-        if self._link.ask(Command.SWITCH_TABLE) is None:
+        writes = [request_frame(Command.WRITE_ENTRY, argument={"entry": entry}) for entry in entries.tolist()]
+        if self._link.ask(Command.SWITCH_TABLE, after=b"".join([request_frame(Command.START_TABLE), *writes])) is None:
             raise CheckError(f"{self.name}: part of the table was lost, so the old one stays in force; try again")
         if len(wrong := np.flatnonzero(table_entries(self.read_table()) != entries)):
             raise CheckError(f"{self.name}: {len(wrong)} entries of the table read back wrong, first index {wrong[0]}")
@@ -161,6 +161,7 @@ def _open(port: str, plan: Plan) -> serial.SerialBase:
         # Two programs on one port would each take bytes of the other's replies.
         return serial.serial_for_url(port, baudrate=BAUD, exclusive=True)
     except (OSError, ValueError) as error:
-        cause = os.strerror(error.errno) if isinstance(error, OSError) and error.errno else error
+        number = getattr(error, "errno", None)
+        cause = "another program is using it" if number == errno.EAGAIN else os.strerror(number) if number else error
         hint = f"pyserial-ports lists the ports, and {SCHEME} is a simulated board"
         raise InputError(f"{port}: cannot be opened as a serial port: {cause}; {hint}") from None

@@ -39,7 +39,8 @@ class Emulation:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        if not 0 <= self.seed < (limit := 1 << IDENTITY["seed"].width):
+        limit = 1 << IDENTITY["seed"].width
+        if not 0 <= self.seed < limit:
             raise InputError(f"seed = {self.seed}: must be from 0 to {limit - 1}")
         if self.plan.lanes > 1:
             raise InputError(f"backend.lanes = {self.plan.lanes}: a board's comparators give one sample a clock; use 1")

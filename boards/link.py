@@ -3,8 +3,7 @@
 import binascii
 import random
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from itertools import cycle
 from typing import Any
 
 from serial import SerialBase
@@ -19,6 +18,7 @@ _READ_BYTES = 2048
 _HEADER_BYTES = 2
 # More than a serial driver can still hold of an abandoned reply.
 _STRAY_BYTES = 1 << 16
+_RETRY = "a byte was lost or changed on the line; try again"
 _FLAG, _ESCAPE = bytes([FLAG]), bytes([ESCAPE])
 
 
@@ -28,6 +28,10 @@ class LinkError(CheckError):
 
 def _crc(data: bytes) -> bytes:
     return binascii.crc_hqx(data, 0xFFFF).to_bytes(CRC_BYTES, "big")
+
+
+def _intact(body: bytes) -> bool:
+    return len(body) >= _HEADER_BYTES + CRC_BYTES and _crc(body[:-CRC_BYTES]) == body[-CRC_BYTES:]
 
 
 def frame(payload: bytes) -> bytes:
@@ -48,60 +52,51 @@ def request_frame(command: Command, **fields: Any) -> bytes:
 class Link:
     def __init__(self, port: SerialBase, *, timeout: float = DEFAULT_TIMEOUT) -> None:
         self.port, self._timeout = port, timeout
-        # A reply to an earlier program's request must not pass for ours.
-        self._tag = random.randrange(256)
+        # A reply to an earlier program's request must not pass for ours, nor must text or an echo, which start low.
+        self._tags = cycle(random.sample(range(128, 256), 128))
 
-    def tell(self, requests: Iterable[tuple[Command, Mapping[str, Any]]]) -> None:
-        """Send requests that have no reply."""
-        frames = [request_frame(command, **fields) for command, fields in requests]
-        with self._port_errors():
-            self._send(b"".join(frames), 0.0)
-            self.port.flush()
+    def ask(
+        self, command: Command, size: int = 0, *, after: bytes = b"", seconds: float = 0.0, **fields: Any
+    ) -> bytes | None:
+        """The `size` bytes of the reply, or None if the board refuses.
 
-    def ask(self, command: Command, size: int = 0, *, seconds: float = 0.0, **fields: Any) -> bytes | None:
-        """The `size` bytes of the reply, or None if the board refuses. It may work for `seconds` before it answers."""
-        self._tag = (self._tag + 1) % 256
-        with self._port_errors():
-            # The spare flag ends the frame if its own is lost, so a board that is there always answers.
-            self._send(request_frame(command, tag=self._tag, **fields) + _FLAG, seconds)
+        `after` is the frames of requests that have no reply, to send first. The board may work for `seconds`.
+        """
+        self._tag = next(self._tags)
+        try:
+            self.port.timeout = self._timeout + seconds + 10 * len(after) / BAUD
+            self.port.write(after + request_frame(command, tag=self._tag, **fields))
             return self._reply(_HEADER_BYTES + size + CRC_BYTES)
-
-    def _send(self, data: bytes, seconds: float) -> None:
-        self.port.timeout = self._timeout + seconds
-        self.port.write_timeout = self._timeout + 10 * len(data) / BAUD
-        self.port.write(data)
+        except OSError as error:
+            raise LinkError(f"{self.port.name}: the port failed: {error}") from None
 
     def _reply(self, size: int) -> bytes | None:
-        """Skips frames that are not the reply, and gives up only when the line falls silent."""
-        problem = f"no answer in {self.port.timeout:.3g} s; check the port, the cable, and that the board is programmed"
-        unfinished, heard = b"", 0
+        """Passes over frames that are not the reply, and gives up only when the line falls silent or never does."""
+        unfinished, others, heard = b"", [], 0
         while True:
             missing = size - len(unfinished) + unfinished.count(_ESCAPE)
             wanted = min(_READ_BYTES, 1 + (missing if missing >= 0 else size))
             chunk = self.port.read(wanted)
+            if not chunk and not heard:
+                # A board that missed the closing flag is still waiting for one.
+                self.port.write(_FLAG)
+                chunk = self.port.read(wanted)
             heard += len(chunk)
             *finished, unfinished = (unfinished + chunk).split(_FLAG)
-            for body in map(unescape, filter(None, finished)):
-                intact = len(body) >= _HEADER_BYTES + CRC_BYTES and _crc(body[:-CRC_BYTES]) == body[-CRC_BYTES:]
-                if intact and body[1] == Status.DAMAGED.value:
-                    problem = "the board received a damaged request: a byte was lost or changed; try again"
-                elif intact and body[0] == self._tag:
-                    return None if body[1] == Status.REFUSED.value else body[_HEADER_BYTES:-CRC_BYTES]
-                else:
-                    problem = self._describe(body, size)
+            for body in map(unescape, finished):
+                if _intact(body) and body[0] == self._tag and body[1] != Status.DAMAGED:
+                    return body[_HEADER_BYTES:-CRC_BYTES] if body[1] == Status.DONE else None
+                others.append(body)
             if len(chunk) < wanted or heard > _STRAY_BYTES + 2 * size:
-                raise LinkError(
-                    f"{self.port.name}: {self._describe(unescape(unfinished), size) if unfinished else problem}"
-                )
+                raise LinkError(f"{self.port.name}: {self._diagnose([*others, unescape(unfinished)], size)}")
 
-    def _describe(self, body: bytes, size: int) -> str:
-        if len(body) > size + 1 or (len(body) < size - 1 and body[:1] != bytes([self._tag])):
+    def _diagnose(self, bodies: list[bytes], size: int) -> str:
+        if any(_intact(body) and body[1] == Status.DAMAGED for body in bodies):
+            return f"the board received a damaged request: {_RETRY}"
+        broken = [body for body in bodies if body and (body[0] == self._tag or not _intact(body))]
+        only_flags = len(bodies) > 1 and not any(bodies)
+        if only_flags or any(self._tag in body[:2] or abs(len(body) - size) <= 1 for body in broken):
+            return f"the reply was damaged: {_RETRY}"
+        if any(bodies):
             return "what came back is no reply to this request; check the port, and that the board is programmed"
-        return f"the reply was damaged: a byte was lost or changed ({len(body)} of {size} came); try again"
-
-    @contextmanager
-    def _port_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise LinkError(f"{self.port.name}: the port failed: {error}") from None
+        return "no answer; check the port, the cable, and that the board is programmed"

@@ -4,7 +4,9 @@ A frame is a flag, the payload with its CRC-16 (high byte first), and a flag. In
 as an escape and the byte with one bit flipped, as in PPP. Neither side needs a timer to find the start of a frame.
 """
 
-from amaranth.lib import data, enum
+from enum import IntEnum
+
+from amaranth.lib import data
 
 from stochadc.model.plan import Plan
 
@@ -16,7 +18,7 @@ PHASE_BITS = 16
 MAX_EVERY = 1 << 16
 
 
-class Command(enum.Enum, shape=8):
+class Command(IntEnum):
     IDENTIFY = 1
     CAPTURE = 2
     READ_TABLE = 3
@@ -26,22 +28,22 @@ class Command(enum.Enum, shape=8):
     WRITE_ENTRY = 6
 
 
-class Status(enum.Enum, shape=8):
+class Status(IntEnum):
     DONE = 0
     DAMAGED = 1  # the request's length or CRC was wrong, so its tag means nothing
     REFUSED = 2  # a command that this design lacks, or a switch to a table that did not arrive whole
 
 
-class Source(enum.Enum, shape=2):
+class Source(IntEnum):
     RAMP = 0
     SINE = 1
     PINS = 2
 
 
-SWEEP = data.StructLayout({"phase": PHASE_BITS, "step": PHASE_BITS, "skipped": 16, "source": Source})
+SWEEP = data.StructLayout({"phase": PHASE_BITS, "step": PHASE_BITS, "skipped": 16, "source": 2})
 # A reply is the request's tag, a status, and for a command that returns items those from 0 to `last`.
 REQUEST = data.StructLayout(
-    {"command": Command, "tag": 8, "last": 16, "argument": data.UnionLayout({"sweep": SWEEP, "entry": 32})}
+    {"command": 8, "tag": 8, "last": 16, "argument": data.UnionLayout({"sweep": SWEEP, "entry": 32})}
 )
 IDENTITY = data.StructLayout(
     {

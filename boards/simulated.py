@@ -38,7 +38,7 @@ class SimulatedPort(SerialBase):
     """
 
     def __init__(self, design: BoardDesign, *, netlist: str | None = None, **settings: Any) -> None:
-        self._design, self._netlist = design, netlist
+        self._design, self._verilog = design, netlist or to_verilog(design, TOP)
         self._heard, self._cleanup = bytearray(), ExitStack()
         super().__init__(SCHEME, **settings)
 
@@ -56,7 +56,7 @@ class SimulatedPort(SerialBase):
         self.is_open = True
 
     def _compile(self, folder: Path) -> None:
-        (folder / "board.v").write_text(self._netlist or to_verilog(self._design, TOP), encoding="utf-8")
+        (folder / "board.v").write_text(self._verilog, encoding="utf-8")
         (folder / "bench.v").write_bytes((files(__package__) / "templates" / "serial_bench.v").read_bytes())
         options = [f"-Pserial_bench.CLOCKS_PER_BIT={self._design.clocks_per_bit}"]
         if "i_pins" in self._design.signature.members:

@@ -27,7 +27,10 @@ class Controller(wiring.Component):
 
     def __init__(self, emulation: Emulation, *, hertz: int, buffer_samples: int) -> None:
         self._converter = Converter(emulation)
-        self._buffer = CaptureBuffer(width=self._converter.o_sample.shape().size, depth=buffer_samples)
+        width = self._converter.o_sample.shape().size
+        # An ECP5's block RAM leaves no time for a multiplexer behind it. Narrow, it is deep enough to need none.
+        slice_bits = 2 if emulation.plan.spec.backend.family == "ecp5" else width
+        self._buffer = CaptureBuffer(width=width, depth=buffer_samples, slice_bits=slice_bits)
         self._identity = {
             "version": VERSION,
             "fingerprint": short_fingerprint(emulation.plan),

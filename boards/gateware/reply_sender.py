@@ -4,7 +4,7 @@ from amaranth import Module, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..protocol import REQUEST, Status
+from ..protocol import REQUEST
 from .frame_encoder import REPLY_BYTE
 
 
@@ -30,7 +30,7 @@ class ReplySender(wiring.Component):
             {
                 "i_start": In(1),
                 "i_tag": In(REQUEST["tag"].shape),
-                "i_status": In(Status),
+                "i_status": In(8),
                 "i_last": In(REQUEST["last"].shape),
                 "i_item_bytes": In(range(largest_item_bytes + 1)),
                 "i_item": In(8 * largest_item_bytes),

@@ -5,6 +5,8 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.cdc import FFSynchronizer
 from amaranth.lib.wiring import In, Out
 
+from .bit_timer import BitTimer
+
 
 class UartReceiver(wiring.Component):
     """8N1, sampled in the middle of each bit. A byte whose stop bit is low is dropped; its frame's CRC then fails."""
@@ -20,19 +22,15 @@ class UartReceiver(wiring.Component):
         m = Module()
         line, before = Signal(), Signal()
         m.submodules.synchronizer = FFSynchronizer(self.i_line, line, init=1)
-        timer, bits_left = Signal(range(self._clocks_per_bit)), Signal(range(11))
+        m.submodules.timer = timer = BitTimer(first=self._clocks_per_bit // 2, period=self._clocks_per_bit)
+        # One-hot: the start bit, eight data bits and the stop bit.
+        place = Signal(10)
         m.d.sync += [before.eq(line), self.o.valid.eq(0)]
-        with m.If(bits_left == 0):
-            with m.If(before & ~line):
-                m.d.sync += [bits_left.eq(10), timer.eq(self._clocks_per_bit // 2 - 1)]
-        with m.Elif(timer != 0):
-            m.d.sync += timer.eq(timer - 1)
-        with m.Else():
-            m.d.sync += [bits_left.eq(bits_left - 1), timer.eq(self._clocks_per_bit - 1)]
-            with m.If(bits_left == 1):
-                m.d.sync += self.o.valid.eq(line)
-            with m.Elif((bits_left == 10) & line):  # a glitch, not a start bit
-                m.d.sync += bits_left.eq(0)
-            with m.Else():
+        with m.If(~timer.i_run):
+            m.d.sync += [timer.i_run.eq(before & ~line), place.eq(1)]
+        with m.Elif(timer.o_tick):
+            glitch, stop = place[0] & line, place[-1]
+            m.d.sync += [place.eq(place << 1), timer.i_run.eq(~glitch & ~stop), self.o.valid.eq(stop & line)]
+            with m.If(~stop):
                 m.d.sync += self.o.payload.eq(Cat(self.o.payload[1:], line))
         return m

@@ -4,6 +4,8 @@ from amaranth import Cat, Const, Module, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from .bit_timer import BitTimer
+
 
 class UartTransmitter(wiring.Component):
     """8N1. `i.ready` is low until the stop bit has ended."""
@@ -17,15 +19,13 @@ class UartTransmitter(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        timer, bits_left, waiting = Signal(range(self._clocks_per_bit)), Signal(range(10)), Signal(8)
-        sending = Signal()
-        m.d.comb += self.i.ready.eq(~sending)
-        with m.If(~sending):
-            m.d.sync += [waiting.eq(self.i.payload), bits_left.eq(9), timer.eq(self._clocks_per_bit - 1)]
-            m.d.sync += [sending.eq(self.i.valid), self.o_line.eq(~self.i.valid)]
-        with m.Elif(timer != 0):
-            m.d.sync += timer.eq(timer - 1)
-        with m.Else():
+        m.submodules.timer = timer = BitTimer(first=self._clocks_per_bit, period=self._clocks_per_bit)
+        waiting, bits_sent = Signal(8), Signal(9)
+        m.d.comb += self.i.ready.eq(~timer.i_run)
+        with m.If(~timer.i_run):
+            m.d.sync += [waiting.eq(self.i.payload), bits_sent.eq(0)]
+            m.d.sync += [timer.i_run.eq(self.i.valid), self.o_line.eq(~self.i.valid)]
+        with m.Elif(timer.o_tick):
             m.d.sync += Cat(self.o_line, waiting).eq(Cat(waiting, Const(1)))
-            m.d.sync += [bits_left.eq(bits_left - 1), timer.eq(self._clocks_per_bit - 1), sending.eq(bits_left != 0)]
+            m.d.sync += [bits_sent.eq(bits_sent << 1 | 1), timer.i_run.eq(~bits_sent[-1])]
         return m
