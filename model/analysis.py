@@ -198,6 +198,8 @@ def _measure(
             step = step if len(stimuli) > 1 else overview.step
     if len({stimulus.shape for stimulus in stimuli}) > 1:
         raise InputError("some records are sines and some are ramps; name one with --column")
+    if not stimuli[0].certain:
+        notes.append(f"took the input for a {stimuli[0].shape}, though not clearly; --ramp or --sine says which it was")
     tone = None
     if stimuli[0].shape == "sine":
         tone = measure_tone(segment for record in records for segment in _segments(record, step))

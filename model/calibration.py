@@ -79,7 +79,7 @@ def _learn(plan: Plan, record: Record, shape: Shape, low: float, high: float, no
         raise InputError(f"the record is too short: {len(record)} samples, and this {shape} needs at least {needed}")
 
     indices = Overview.of(record)
-    stimulus = find_stimulus(indices.through(nominal), shape)
+    stimulus = find_stimulus(indices.through(nominal), shape, nominal_error)
     if shape == "sine" and (cycles := stimulus.frequency * len(record)) < MIN_CYCLES:
         raise InputError(f"the record is too short: {cycles:.2f} cycles of the sine, and it needs at least 2")
     samples = stimulus.whole_periods(indices)
@@ -89,7 +89,7 @@ def _learn(plan: Plan, record: Record, shape: Shape, low: float, high: float, no
         notes.append(f"used the first {samples} of {len(record)} samples, which make whole periods")
     counts = record.histogram(0, len(nominal), samples)
     edges = cell_edges(counts, shape, low, high)
-    volts = _index_volts(edges, counts, nominal)
+    volts = _index_volts(plan, edges, counts, nominal)
 
     corrected = indices.through(volts)
     inside = indices.unclipped & (corrected.values >= ladder.low) & (corrected.values <= ladder.high)
@@ -99,7 +99,8 @@ def _learn(plan: Plan, record: Record, shape: Shape, low: float, high: float, no
     before, after = (
         _enob(plan, stimulus.misfit(indices.through(_as_output(plan, table)), inside)) for table in (nominal, volts)
     )
-    if before is not None and after is not None and after < before - 0.1:
+    # Fitting gain and offset to only a few cells would flatter the uncalibrated table.
+    if before is not None and after is not None and after < before - 0.1 and np.count_nonzero(counts) > 32:
         raise InputError(f"the table would lower this record's ENOB from {before:.2f} to {after:.2f}; check the input")
     return Calibration(
         made_for=IndexDefinition.of(plan),
@@ -113,10 +114,14 @@ def _learn(plan: Plan, record: Record, shape: Shape, low: float, high: float, no
     )
 
 
-def _index_volts(edges: Floats, counts: Ints, nominal: Floats) -> Floats:
+def _index_volts(plan: Plan, edges: Floats, counts: Ints, nominal: Floats) -> Floats:
     """The middle of each cell. Indices that the input never reached continue outwards in nominal steps."""
     volts = (edges[:-1] + edges[1:]) / 2
     lowest, highest = np.flatnonzero(counts)[[0, -1]]
+    # Only its part in the range counts for a cell across an end; the outermost cells stay whole, so that they clip.
+    inner = np.clip(edges, plan.ladder.low, plan.ladder.high)
+    within = lowest + 1 + np.flatnonzero(np.diff(inner)[lowest + 1 : highest])
+    volts[within] = (inner[within] + inner[within + 1]) / 2
     volts[:lowest] += nominal[:lowest] - nominal[lowest]
     volts[highest + 1 :] += nominal[highest + 1 :] - nominal[highest]
     return volts

@@ -87,6 +87,7 @@ class Stimulus:
     phase: float  # at the first sample
     rise: float = 0.5
     repeats: bool = True  # False if the record itself had to be taken as the period
+    certain: bool = True  # False if the other shape fits nearly as well
 
     def _phases(self, times: Ints) -> Floats:
         return (self.phase + self.frequency * times) % 1
@@ -159,33 +160,48 @@ class Stimulus:
         return bool(drift > allowed + 2 * np.diff(residual).std() / np.sqrt(size))
 
 
-def find_stimulus(overview: Overview, declared: Shape | None = None) -> Stimulus:
-    """The sine or ramp that explains the record. A declared shape is refused only if the other fits clearly better."""
+def find_stimulus(overview: Overview, declared: Shape | None = None, converter_error: float = 0.0) -> Stimulus:
+    """The sine or ramp that explains the record.
+
+    A declared shape is refused only if the other fits clearly better, and the converter's own rms error is no excuse.
+    """
+    found = _candidates(overview, declared)
+    if not found:
+        raise InputError("the record is neither a sine of at least one cycle nor a steady ramp or triangle")
+    # Among exact fits, and for the few samples of a short period, the sine comes first.
+    floor = 1e-9 * overview.values.std()
+    misfits = {shape: misfit + floor for shape, (misfit, _) in found.items()}
+    if "ramp" in found and not declared:
+        misfits["ramp"] *= _CLEARLY**2 if found["ramp"][1].frequency > 1 / 32 else 1
+    best = found[min(misfits, key=misfits.__getitem__)][1]
+    if not declared:
+        return replace(best, certain=bool(len(misfits) == 1 or max(misfits.values()) > _CLEARLY * misfits[best.shape]))
+    if misfits.get(declared, np.inf) <= _CLEARLY * max(misfits[best.shape], converter_error):
+        return found[declared][1]
+    if declared == "ramp" and best.frequency * overview.total < MIN_CYCLES:
+        raise InputError(NOT_ONE_PERIOD)
+    partial = " or part of a cycle" * (not best.repeats)
+    raise InputError(f"the record looks like a {best.shape}{partial}, not a {declared}; if so, use --{best.shape}")
+
+
+def _candidates(overview: Overview, declared: Shape | None) -> dict[Shape, tuple[float, Stimulus]]:
+    """The best stimulus of each shape that the record could be, with its misfit."""
     values, keep = overview.values, overview.unclipped
     if overview.total < MIN_SAMPLES:
         raise InputError(f"the record is too short, with {overview.total} samples; it takes at least {MIN_SAMPLES}")
     if not np.ptp(values):
         raise InputError("every sample is the same; apply a sine or a ramp")
+    found: dict[Shape, tuple[float, Stimulus]] = {}
     fit = fit_sine(values)
-    sine = Stimulus("sine", fit.frequency / overview.step, fit.phase + 0.5)
     # Noise alone lets some sine explain about 2 ln(N) / N of the power.
-    tone = fit.cycles > 0.9 and fit.power > min(0.4, max(0.02, 50 / len(values))) * values.var()
-    found = {"sine": (sine.misfit(overview, keep), sine)} if tone else {}
+    if fit.cycles > 0.9 and fit.power > min(0.4, max(0.02, 50 / len(values))) * values.var():
+        sine = Stimulus("sine", fit.frequency / overview.step, fit.phase + 0.5)
+        found["sine"] = sine.misfit(overview, keep), sine
     ramps = [(ramp.misfit(overview, keep), ramp) for ramp in _ramps(overview)]
-    if ramps and (best := min(ramps, key=lambda pair: pair[0]))[0] < 0.5 * values[keep].std():
-        found["ramp"] = best
-    if not found:
-        raise InputError("the record is neither a sine of at least one cycle nor a steady ramp or triangle")
-    preferred, other = ("ramp", "sine") if declared == "ramp" else ("sine", "ramp")
-    floor = 1e-9 * values.std()
-    if preferred not in found or (other in found and _CLEARLY * found[other][0] + floor < found[preferred][0]):
-        if declared == "ramp" and fit.cycles < MIN_CYCLES:
-            raise InputError(NOT_ONE_PERIOD)
-        if declared:
-            partial = " or part of a cycle" * (not found[other][1].repeats)
-            raise InputError(f"the record looks like a {other}{partial}, not a {declared}; if it is one, use --{other}")
-        preferred = other
-    return found[preferred][1]
+    ramps = [pair for pair in ramps if pair[0] < (1 if declared == "ramp" else 0.5) * values[keep].std()]
+    if ramps:
+        found["ramp"] = min(ramps, key=lambda pair: pair[0])
+    return found
 
 
 def _unexplained(values: Floats, shapes: list[Floats]) -> Floats:

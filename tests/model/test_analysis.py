@@ -44,6 +44,7 @@ def test_a_ramp_with_a_missing_code():
         ("ramp", signals.ramp(160, -50, 30_000)),
         ("ramp", triangle(-5, 131, 60_000, 1, phase=0.3)),
         ("ramp", triangle(-5, 131, 60_000, 3.4)),
+        ("ramp", triangle(-60, 190, 90_000, 3.4)),
         ("ramp", triangle(-5, 131, 60_000, 2.7, rise=1)),
         ("sine", signals.sine(-5, 131, 60_000, 10.3)),
         ("sine", signals.sine(-30, 140, 60_000, 41_234.56)),

@@ -233,3 +233,16 @@ def test_another_array_is_refused(changes, message):
 def test_damaged_files(tmp_path, damage, message):
     with pytest.raises(InputError, match=message):
         load_calibration(written(tmp_path, damage(VERSION_1.read_text())))
+
+
+@pytest.mark.parametrize(("levels", "redundancy", "sigma"), [(1, 8, 1), (4, 2, 1), (4, 16, 0.03), (40, 1, 0.3)])
+def test_small_and_sparse_arrays_are_never_made_worse(levels, redundancy, sigma):
+    spec = make_spec(levels, redundancy, sigma)
+    plan = index_plan(spec)
+    low, high = plan.ladder.low, plan.ladder.high
+    ends, volts = (low - (high - low) / 4, high + (high - low) / 4), signals.ramp(low, high, 2001)
+    for seed in range(8):
+        chip = Chip.draw(plan, seed)
+        indices = word_indices(plan, chip.sample(signals.sine(*ends, 8192, 11)))
+        table = apply_calibration(spec, calibrate_indices(spec, indices, sine=ends))
+        assert enob_with(table, chip, volts) > enob_with(plan, chip, volts) - 0.01
