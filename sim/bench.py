@@ -16,7 +16,8 @@ from .scoreboard import Mismatch, Scoreboard
 from .stages import Departure, first_departure
 from .verilog_simulators import BulkSimulator, CocotbSimulator, VerilogSimulator
 
-_LEAD_IN = 4  # clocks of a short rerun before the wrong sample goes in
+Span = tuple[int, int]  # the first and the last clock to simulate
+_MARGIN = 4  # clocks of a short rerun before the wrong sample goes in, and after it comes out
 
 
 class Bench:
@@ -39,7 +40,7 @@ class Bench:
     def compare(
         self,
         blocks: Iterable[Inputs],
-        from_clock: int = 0,
+        span: Span | None = None,
         progress: Callable[[int], None] | None = None,
         probes: list[str] | None = None,
     ) -> Scoreboard:
@@ -47,10 +48,10 @@ class Bench:
 
         `probes` receives the probes' bits on each clock from when the first wrong sample went in.
         """
-        board, latency = Scoreboard(self._core), self._core.latency
-        # Short blocks keep the progress moving, and a waveform from running far past the mismatch.
-        step = self._simulator.block_clocks if not from_clock else 2 * latency
-        pieces = (block[rows] for block in _from(blocks, from_clock, board) for rows in chunks(len(block), 1, step))
+        board, latency, step = Scoreboard(self._core), self._core.latency, self._simulator.block_clocks
+        if span:
+            blocks = _from(_until(blocks, span[1]), span[0], board)
+        pieces = (block[rows] for block in blocks for rows in chunks(len(block), 1, step))
         unfinished = takewhile(lambda _: not board.mismatches, pieces)
         with closing(self._simulator.run(unfinished, watch=probes is not None)) as responses:
             for inputs, outputs in responses:
@@ -66,31 +67,30 @@ class Bench:
         return board
 
     def diagnose(
-        self, blocks: Callable[[], Iterable[Inputs]], mismatch: Mismatch, from_clock: int
-    ) -> tuple[int, Departure | None, str]:
-        """The latest clock from which the mismatch is known to recur, where it begins, and the same in words."""
+        self, blocks: Callable[[], Iterable[Inputs]], mismatch: Mismatch, first_clock: int
+    ) -> tuple[Span, Departure | None, str]:
+        """A short span in which the mismatch recurs, the stage where it begins, and that stage in words."""
         probed = [probe.stage for lane, probe in self._simulator.probes if lane == mismatch.lane]
-        shortly_before = max(from_clock, mismatch.clock - self._core.latency - _LEAD_IN)
+        watch = bool(probed) and mismatch.port != "o_valid" and mismatch.sample is not None
+        end, shortly_before = mismatch.clock + _MARGIN, max(first_clock, mismatch.clock - self._core.latency - _MARGIN)
         # The short rerun misses a fault that needs a longer history.
-        for start in dict.fromkeys([shortly_before, from_clock]):
-            recorded: list[str] = []
-            traceable = probed and mismatch.port != "o_valid" and mismatch.sample is not None
-            if start == from_clock and not traceable:
+        for start in dict.fromkeys([shortly_before, first_clock]):
+            span, recorded = (start, end), list[str]()
+            if start == first_clock and not watch:
                 break
-            rerun = self.compare(_until(blocks(), mismatch.clock), start, probes=recorded if traceable else None)
-            if rerun.first_mismatch == mismatch:
+            if self.compare(blocks(), span, probes=recorded if watch else None).first_mismatch == mismatch:
                 break
         else:
-            return from_clock, None, "unknown: the mismatch did not recur when the run was repeated"
+            return span, None, "unknown: the mismatch did not recur when the run was repeated"
         if mismatch.port == "o_valid":
-            return start, None, "the valid chain: check the latency and the reset"
+            return span, None, "the valid chain: check the latency and the reset"
         if mismatch.sample is None:
-            return start, None, "the output register, which must be zero while o_valid is low"
+            return span, None, "the output register, which must be zero while o_valid is low"
         if not probed:
-            return start, None, "unknown: this Verilog does not have the generated core's probe wires"
+            return span, None, "unknown: this Verilog does not have the generated core's probe wires"
         if departure := first_departure(self._core, mismatch, self._simulator.probes, recorded):
-            return start, departure, str(departure)
-        return start, None, f"the output table, or what follows it: {', '.join(probed)} agree"
+            return span, departure, str(departure)
+        return span, None, f"the output table, or what follows it: {', '.join(probed)} agree"
 
 
 def _from(blocks: Iterable[Inputs], start: int, board: Scoreboard) -> Iterator[Inputs]:

@@ -21,6 +21,8 @@ _INSTALL = {
 
 
 def require(tool: str) -> str:
+    if os.name != "posix":
+        raise MissingToolError(f"stochadc runs {tool} on Linux and macOS only: on Windows, use WSL or --sim amaranth")
     if path := shutil.which(tool):
         return path
     raise MissingToolError(f"{tool} is not on PATH; to install it, run: {_INSTALL[tool]}")

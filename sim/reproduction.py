@@ -20,13 +20,21 @@ def spec_arguments(source: PlanLike, calibration: Path | None = None) -> list[st
     return [spec, "--calibration", str(calibration.absolute())] if calibration else [spec]
 
 
+def _from_anywhere(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_from_anywhere(item) for item in value]
+    return str(value.absolute()) if isinstance(value, Path) else value
+
+
 def reproduction(spec: Sequence[str] | None, options: Mapping[str, Any]) -> str:
     """`options` are keyword arguments of `verify`. Those that are None or empty are left out."""
-    given = {name: value for name, value in {**options, "waves": _WAVES}.items() if value not in (None, [])}
+    given = {
+        name: _from_anywhere(value) for name, value in {**options, "waves": _WAVES}.items() if value not in (None, [])
+    }
     if spec is None:
         return f"in Python, with the same spec: verify(spec, {', '.join(f'{k}={v!r}' for k, v in given.items())})"
     words = ["stochadc", "verify", *spec]
     for name, value in given.items():
         for item in value if isinstance(value, list) else [value]:
-            words += [f"--{_OPTION_NAMES.get(name, name).replace('_', '-')}", str(item)]
+            words += [f"--{_OPTION_NAMES.get(name, name)}", *map(str, item if isinstance(item, tuple) else [item])]
     return shlex.join(words)

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
+from amaranth.hdl import Fragment
 
 from stochadc.hdl.core import Core
 from stochadc.model import golden
+from stochadc.model.arrays import Bools
 from stochadc.model.errors import CheckError
 from stochadc.model.words import to_integers, word_bytes
 
@@ -40,6 +42,8 @@ class Scoreboard:
     """
 
     def __init__(self, core: Core) -> None:
+        # Amaranth warns of a component that is never elaborated, and a bench of Verilog only reads from this one.
+        Fragment.get(core, platform=None)
         self.plan, self.latency = core.plan, core.latency
         self.coverage = Coverage(self.plan)
         self.clocks = 0
@@ -57,7 +61,11 @@ class Scoreboard:
         self._offered += int(inputs.valid.sum()) * self.plan.lanes
 
     def expect(self, inputs: Inputs) -> Outputs:
-        """What the core must give during the next block of clocks. `check` calls this itself."""
+        """In place of `check`: what the core must give during the next block of clocks."""
+        return self._advance(inputs)[1]
+
+    def _advance(self, inputs: Inputs) -> tuple[Inputs, Outputs]:
+        """What went in `latency` clocks before these inputs, and what must come of it."""
         lanes, clocks = self.plan.lanes, len(inputs)
         if self._first_reset is None and inputs.reset.any():
             self._first_reset = self.clocks + int(inputs.reset.argmax())
@@ -72,20 +80,19 @@ class Scoreboard:
 
         self.coverage.add(trace)
         self.coverage.idle_clocks += int((checked & ~live).sum())
-        # Such a reset starts while the clock before still offered a sample.
         before = history[self.latency - 1 : -1]
         self.coverage.resets += int((inputs.reset & ~before.reset & before.valid).sum())
-        self._due, self._due_from = due, self._offered
         self._offered += int(due.valid.sum()) * lanes
         self.samples += len(trace.code)
         self.clocks += clocks
-        return Outputs(live.astype(np.int8), code, clipped)
+        return due, Outputs(live.astype(np.int8), code, clipped)
 
     def check(self, inputs: Inputs, outputs: Outputs) -> None:
         """Compare the next block of clocks."""
         if len(outputs.valid) != len(inputs):
             raise CheckError(f"{len(inputs)} clocks went in and {len(outputs.valid)} came out")
-        start, expected = self.clocks, self.expect(inputs)
+        start, offered = self.clocks, self._offered
+        due, expected = self._advance(inputs)
         wrong = (outputs.valid != expected.valid)[:, None] | (outputs.code != expected.code)
         wrong = (wrong | (outputs.clipped != expected.clipped)) & self._checked(start, len(inputs))[:, None]
         self.mismatches += int(np.count_nonzero(wrong))
@@ -93,7 +100,7 @@ class Scoreboard:
             row, lane = map(int, np.argwhere(wrong)[0])
             values = ((side.valid[row], side.code[row, lane], side.clipped[row, lane]) for side in (expected, outputs))
             port, good, bad = next(entry for entry in zip(_PORTS, *values, strict=True) if entry[1] != entry[2])
-            sample = self._due_from + int(self._due.valid[:row].sum()) * self.plan.lanes + lane
+            sample = offered + int(due.valid[:row].sum()) * self.plan.lanes + lane
             self.first_mismatch = Mismatch(
                 clock=start + row,
                 sample=sample if expected.valid[row] else None,
@@ -101,7 +108,7 @@ class Scoreboard:
                 port=port,
                 expected=int(good),
                 actual=None if bad == UNKNOWN else int(bad),
-                word=to_integers(self._due.words[row])[lane],
+                word=to_integers(due.words[row])[lane],
             )
 
     def finish(self) -> None:
@@ -113,5 +120,5 @@ class Scoreboard:
         if self._in_flight.valid.any():
             raise CheckError(f"samples are still in the core: end with {self.latency} idle clocks")
 
-    def _checked(self, start: int, clocks: int) -> np.ndarray:
+    def _checked(self, start: int, clocks: int) -> Bools:
         return np.arange(start, start + clocks) > (np.inf if self._first_reset is None else self._first_reset)

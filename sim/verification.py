@@ -9,13 +9,13 @@ from os import PathLike
 from pathlib import Path
 
 from stochadc.hdl.core import Core
-from stochadc.model.capture import read_words
+from stochadc.model.capture import Reading, read_words
 from stochadc.model.compiler import PlanLike
 from stochadc.model.errors import CheckError, InputError
 from stochadc.model.output_files import replacing
 from stochadc.model.plan import Plan
 
-from .bench import Bench
+from .bench import Bench, Span
 from .clocks import Inputs
 from .design import WAVES
 from .reproduction import reproduction, spec_arguments
@@ -43,7 +43,7 @@ def verify(
     radix: str | None = None,
     clock: str | None = None,
     waves: PathName | None = None,
-    from_clock: int = 0,
+    clocks: Span | None = None,
     progress: Progress | None = None,
     named: Sequence[str] | None = None,
 ) -> Verification:
@@ -52,59 +52,45 @@ def verify(
     - `simulator` is one of `SIMULATORS`; by default `amaranth`, or `icarus` when there is `verilog` to check.
     - `verilog` replaces the freshly generated core: one file, or a netlist with its cell models.
     - `capture` replaces the stimulus. `column`, `radix` and `clock` say how to read it.
-    - `waves` names a VCD file to write, and `from_clock` leaves out the stimulus before that clock.
+    - `waves` names a VCD file to write, and `clocks` are the first and the last to simulate.
     - `named` is how the command line names `source`, when that is a plan, for the command that repeats a failure.
     """
     files = [Path(file) for file in ([verilog] if isinstance(verilog, str | PathLike) else verilog or [])]
     simulator = _simulator_name(simulator, files)
-    if capture is None and (column, radix, clock) != (None, None, None):
-        raise InputError("column, radix and clock say how to read a capture, and none is given")
-    if capture is not None and samples is not None:
-        raise InputError("a capture is replayed whole: leave samples out")
-    if from_clock < 0:
-        raise InputError(f"from_clock = {from_clock}: must be 0 or more")
-    core = Core(source)
-    if capture is None and samples is None:
-        samples = _default_samples(core.plan, simulator, waves is not None)
-    notes: list[str] = []
+    reading: Reading = {"column": column, "radix": radix, "clock": clock}
+    _check_options(files, capture, reading, samples, waves, clocks)
+    core, notes = Core(source), list[str]()
+    total = _default_samples(core.plan, simulator, waves is not None) if samples is None else samples
 
-    def blocks(progress: Progress | None = None) -> Iterator[Inputs]:
+    def blocks(notes: list[str], progress: Progress | None = None) -> Iterator[Inputs]:
         if capture is None:
-            return stimulus(core, samples or 0, seed)
-        notes.clear()
-        reading = read_words(
-            capture, core.plan, column=column, radix=radix, clock=clock, notes=notes, progress=progress
-        )
-        return replay(core, reading)
+            return stimulus(core, total, seed)
+        return replay(core, read_words(capture, core.plan, **reading | {"notes": notes, "progress": progress}))
+
+    def advance(compared: int) -> None:
+        if progress and capture is None:
+            progress(compared / total)
 
     with ExitStack() as stack:
         # A bad capture or an unwritable folder should not have to wait for the build.
-        first_blocks = blocks(progress)
-        waves_file = None if waves is None else stack.enter_context(replacing(Path(waves)))
+        inputs = blocks(notes, progress)
+        waves_file = (
+            None if waves is None else stack.enter_context(stack.enter_context(replacing(Path(waves))).open("wb"))
+        )
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         bench = Bench(core, simulator, files, folder, traced=waves is not None)
         start = time.perf_counter()
-        board = bench.compare(
-            first_blocks, from_clock, (lambda done: progress(done / samples)) if progress and samples else None
-        )
-        seconds, failure, read_notes = time.perf_counter() - start, None, tuple(notes)
+        board = bench.compare(inputs, clocks, advance)
+        seconds, failure = time.perf_counter() - start, None
         if not board.samples and not board.mismatches:
-            raise CheckError("no sample was compared" + (f" from clock {from_clock} on" if from_clock else ""))
+            raise CheckError("no sample was compared" + (f" in clocks {clocks[0]} to {clocks[1]}" if clocks else ""))
         if waves_file:
-            with (folder / WAVES).open("rb") as written, waves_file.open("wb") as kept:
-                shutil.copyfileobj(written, kept)
+            with (folder / WAVES).open("rb") as written:
+                shutil.copyfileobj(written, waves_file)
         if mismatch := board.first_mismatch:
-            rerun_from, departure, stage = bench.diagnose(blocks, mismatch, from_clock)
-            options = {
-                "simulator": simulator,
-                "verilog": [str(file.absolute()) for file in files],
-                **(
-                    {"samples": samples, "seed": seed}
-                    if capture is None
-                    else {"capture": str(Path(capture).absolute())}
-                ),
-                **{"column": column, "radix": radix, "clock": clock, "from_clock": rerun_from or None},
-            }
+            span, departure, stage = bench.diagnose(lambda: blocks([]), mismatch, clocks[0] if clocks else 0)
+            origin = {"samples": total, "seed": seed} if capture is None else {"capture": Path(capture), **reading}
+            options = {"simulator": simulator, "verilog": files, **origin, "clocks": span}
             command = reproduction(named or spec_arguments(source), options)
             failure = Failure(
                 mismatch=mismatch, stage=stage, departure=departure, reproduce=command, remark=bench.remark
@@ -121,7 +107,7 @@ def verify(
         coverage=board.coverage,
         seconds=seconds,
         failure=failure,
-        notes=read_notes,
+        notes=tuple(notes),
     )
 
 
@@ -132,6 +118,24 @@ def _simulator_name(name: str | None, files: Sequence[Path]) -> str:
     if chosen == "amaranth" and files:
         raise InputError("Amaranth's simulator cannot run a Verilog file: choose icarus or verilator")
     return chosen
+
+
+def _check_options(
+    files: Sequence[Path],
+    capture: PathName | None,
+    reading: Reading,
+    samples: int | None,
+    waves: PathName | None,
+    clocks: Span | None,
+) -> None:
+    if capture is None and any(reading.values()):
+        raise InputError("column, radix and clock say how to read a capture, and none is given")
+    if capture is not None and samples is not None:
+        raise InputError("a capture is replayed whole: leave samples out")
+    if clocks and not 0 <= clocks[0] < clocks[1]:
+        raise InputError(f"clocks = {list(clocks)}: must be the first and the last, from 0 and rising")
+    if waves and Path(waves).resolve() in {Path(file).resolve() for file in [*files, capture] if file}:
+        raise InputError(f"{waves}: the waveform would replace an input of this run")
 
 
 def _default_samples(plan: Plan, simulator: str, traced: bool) -> int:

@@ -44,7 +44,9 @@ def verify(
     clock: ClockOption = None,
     calibration: CalibrationOption = None,
     waves: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a VCD waveform.")] = None,
-    from_clock: Annotated[int, typer.Option(help="Leave out the stimulus before this clock.")] = 0,
+    clocks: Annotated[
+        tuple[int, int] | None, typer.Option(metavar="FIRST LAST", help="Simulate only these clocks of the stimulus.")
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Compare the RTL with the golden model, bit for bit, on every clock."""
@@ -63,7 +65,7 @@ def verify(
             radix=radix,
             clock=clock,
             waves=waves,
-            from_clock=from_clock,
+            clocks=clocks,
             progress=advance,
             named=spec_arguments(spec, calibration),
         )

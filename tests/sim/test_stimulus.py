@@ -3,7 +3,8 @@ import pytest
 from support import make_spec
 
 from stochadc.hdl.core import Core
-from stochadc.model.words import to_integers
+from stochadc.model import golden
+from stochadc.model.words import pack, to_integers
 from stochadc.sim.clocks import Inputs
 from stochadc.sim.scoreboard import Scoreboard
 from stochadc.sim.stimulus import replay, stimulus
@@ -71,3 +72,14 @@ def test_a_replay_keeps_the_order_across_chunks_and_lanes():
     words = np.arange(11, dtype=np.uint8)[:, None]
     inputs = Inputs.join(list(replay(core, [words[:1], words[1:8], words[8:]])))
     assert inputs.words[inputs.valid].ravel().tolist() == [*range(11), 10]
+
+
+@pytest.mark.parametrize("select", ["exact", "fold"])
+def test_any_stuck_input_bit_changes_an_output_within_a_short_run(select):
+    core = Core(make_spec(32, 8, select=select))
+    inputs = Inputs.join(list(stimulus(core, 600)))
+    words = inputs.words[inputs.valid & ~inputs.reset, 0]
+    right = golden.convert(core.plan, words)
+    for bit in pack(np.eye(256)):
+        assert not np.array_equal(golden.convert(core.plan, words | bit), right)
+        assert not np.array_equal(golden.convert(core.plan, words & ~bit), right)

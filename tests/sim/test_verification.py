@@ -26,6 +26,8 @@ from stochadc.sim.verification import verify
 SPEC = "[array]\nlevels = 9\nspacing = 1.0\nredundancy = 5\n[offsets]\nsigma = 1.0\n[backend]\nwindow = 4\nlanes = 2\n"
 PLAN = make_plan(9, 5, window=4, lanes=2)
 TOP_BIT_STUCK = ("i_bits", "{1'b0, GOOD[88:0]}")
+# A run that is refused never elaborates its core.
+pytestmark = pytest.mark.filterwarnings("ignore::amaranth.hdl.UnusedElaboratable")
 VERILOG_SIMULATORS = ["icarus", pytest.param("verilator", marks=pytest.mark.verilator)]
 
 
@@ -140,7 +142,7 @@ def test_comparing_nothing_is_a_failure():
     with pytest.raises(InputError, match="samples = 0"):
         verify(PLAN, samples=0)
     with pytest.raises(CheckError, match="no sample was compared"):
-        verify(PLAN, samples=20, from_clock=10_000)
+        verify(PLAN, samples=20, clocks=(10_000, 10_100))
 
 
 @pytest.mark.parametrize(
@@ -167,6 +169,8 @@ def test_unusable_verilog_is_refused(good, file, edit, message):
         ({"simulator": "amaranth", "verilog": "core.v"}, "cannot run a Verilog file"),
         ({"capture": "bits.npy", "samples": 5}, "replayed whole"),
         ({"column": "bits"}, "none is given"),
+        ({"clocks": (9, 3)}, "rising"),
+        ({"capture": "bits.vcd", "waves": "./bits.vcd"}, "would replace an input"),
     ],
 )
 def test_options_that_contradict_each_other_are_refused(options, message):
