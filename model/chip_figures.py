@@ -1,6 +1,5 @@
 """ENOB chip by chip. A chip keeps its offsets for life, so some chips are better than others."""
 
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,10 +27,6 @@ class Spread:
     """One figure, measured on each of many chips."""
 
     values: Floats
-
-    @classmethod
-    def of(cls, measure: Callable[[Chip], float], chips: Iterable[Chip]) -> "Spread":
-        return cls(np.array([measure(chip) for chip in chips]))
 
     @property
     def median(self) -> Measured:

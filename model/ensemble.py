@@ -52,7 +52,7 @@ def _exact_codes(plan: Plan, volts: Floats, rng: np.random.Generator) -> Ints:
 def _folded_codes(plan: Plan, volts: Floats, rng: np.random.Generator) -> Ints:
     start, high, leaders = _draw_leaders(plan.ladder, volts, rng)
 
-    def by_bank(values: Floats | Ints) -> Floats:
+    def by_bank(values: np.ndarray) -> np.ndarray:
         padded = np.pad(values, ((0, 0), (0, -values.shape[1] % plan.window)))
         return padded.reshape(len(volts), -1, plan.window)
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .arrays import Floats
+from .calibration_file import CalibrationLike, apply_calibration, load_calibration
 from .chip import Chip
 from .chip_figures import Spread, chip_enob
 from .compiler import PlanLike, belongs_to_one_chip, compile_plan
@@ -17,7 +18,9 @@ from .ladder import spread_shares
 from .plan import Plan
 from .priors import Alphabet, Prior, input_prior
 from .risks import Measured, bayes_risks, draw_inputs, least_symbol_error_rate
-from .staircase import sine_sndr_db
+from .spec import Spec
+from .spec_file import load_spec
+from .staircase import ramp_enob, sine_sndr_db
 
 MAX_SAMPLES = 20_000_000
 MAX_CHIPS = 100_000
@@ -46,6 +49,9 @@ class Evaluation:
     sine_sndr_db: Spread | None = None
     calibrated_ramp_enob: Spread | None = None  # each chip with an ideal table of its own
     target_enob: float | None = None
+    # Of the chip whose calibration was given, from the widths of its steps: without noise, and without drift since.
+    this_chip_ramp_enob: float | None = None
+    this_chip_calibrated_ramp_enob: float | None = None
 
     @property
     def delivered_enob(self) -> Spread | None:
@@ -139,6 +145,9 @@ class Evaluation:
             for label, spread in spreads.items()
             if spread
         ]
+        if self.this_chip_ramp_enob is not None:
+            both = f"{self.this_chip_ramp_enob:.2f}, and {self.this_chip_calibrated_ramp_enob:.2f} with its table"
+            rows.append(("Ramp ENOB of this chip", f"{both} (from its histogram: no noise, no drift)"))
         if share := self.chip_yield:
             rows.append((f"Yield at {self.target_enob:g} bits", f"{share.value:.1%} +/- {share.error:.1%}"))
         return rows
@@ -151,12 +160,24 @@ def evaluate(
     chips: int | None = None,
     seed: int = 0,
     target_enob: float | None = None,
+    calibration: CalibrationLike | None = None,
     progress: Callable[[float], None] = lambda share: None,
 ) -> Evaluation:
     """Convert `samples` inputs, each on a fresh chip, then a ramp and a sine on each of `chips` chips.
 
     The defaults are 200,000 samples and 200 chips, and fewer on an array for which those would take long.
+    A `calibration` adds the ENOB of the chip that it was learned from. No other chip is scored with that table.
     """
+    if calibration is not None:
+        result = evaluate(
+            _calibratable(source, calibration),
+            samples=samples,
+            chips=chips,
+            seed=seed,
+            target_enob=target_enob,
+            progress=progress,
+        )
+        return _with_this_chip(result, calibration)
     plan = compile_plan(source)
     samples = default_samples(plan) if samples is None else samples
     chips = default_chips(plan) if chips is None else chips
@@ -184,6 +205,21 @@ def evaluate(
     return replace(result, ramp_enob=ramp, sine_sndr_db=sine, calibrated_ramp_enob=ideal if calibrated else None)
 
 
+def _calibratable(source: PlanLike, calibration: CalibrationLike) -> Spec:
+    spec = source.spec if isinstance(source, Plan) else load_spec(source)
+    apply_calibration(spec, calibration)  # refuses another array's table before any time is spent
+    return spec if spec.backend.calibration != "none" else load_spec(spec, {"backend.calibration": "table"})
+
+
+def _with_this_chip(result: Evaluation, calibration: CalibrationLike) -> Evaluation:
+    plan, learned = result.plan, load_calibration(calibration)
+    before, after = (
+        float(ramp_enob(plan.ladder.span, learned.mean_square_error(core)))
+        for core in (plan, apply_calibration(plan.spec, learned))
+    )
+    return replace(result, this_chip_ramp_enob=before, this_chip_calibrated_ramp_enob=after)
+
+
 def default_samples(plan: Plan) -> int:
     return min(200_000, 30_000_000 // (plan.ladder.band_size + plan.window))
 
@@ -203,10 +239,7 @@ def _check(plan: Plan, samples: int, chips: int, target_enob: float | None) -> N
     if target_enob is not None and plan.spec.backend.estimator == "detect":
         raise InputError('a target ENOB does not apply to estimator = "detect", which gives symbols')
     if belongs_to_one_chip(plan):
-        raise InputError(
-            "this table was learned from one chip, and evaluate simulates others. To measure that chip, decode a new "
-            'capture with the table and analyze it; to see what calibration gives, set backend.calibration = "table"'
-        )
+        raise InputError("this plan's table fits one chip only; pass its spec, and the table as `calibration`")
 
 
 def _with_errors(result: Evaluation, errors: Floats, prior: Prior, rng: np.random.Generator) -> Evaluation:

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import special
 
 from .arrays import Floats, Ints
@@ -89,8 +90,10 @@ class Forecast:
         lowest, highest = np.where(lowest > 0, lowest, -np.inf), np.where(highest < len(decided) - 1, highest, np.inf)
         return self._share_outside(mean + first * self._ladder.redundancy, deviation, lowest, highest)
 
-    def _share_outside(self, mean: Floats, deviation: Floats, lowest: Floats, highest: Floats) -> float:
-        outside = special.ndtr((lowest - mean) / deviation) + special.ndtr((mean - highest) / deviation)
+    def _share_outside(self, mean: Floats, deviation: Floats, lowest: ArrayLike, highest: ArrayLike) -> float:
+        outside = special.ndtr(np.subtract(lowest, mean) / deviation) + special.ndtr(
+            np.subtract(mean, highest) / deviation
+        )
         return float(outside @ self._chances)
 
     def _error(self, weights: Floats, estimate: Callable[[Ints, Floats], Floats]) -> float:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -87,6 +87,7 @@ _SHAPES: dict[str, tuple[float, Curve, Curve, Curve]] = {
 }
 
 
+@lru_cache(maxsize=64)
 def named_law(name: str, mean: float, sigma: float) -> Law:
     deviation, logcdf, logpdf, ppf = _SHAPES[name]
     scale = sigma / deviation

@@ -1,5 +1,7 @@
 """Laws with no closed form: one that is fitted to measured samples, and the sum of an offset and noise."""
 
+from functools import lru_cache, partial
+
 import numpy as np
 from scipy import special
 
@@ -18,8 +20,15 @@ def fitted_law(volts: Floats) -> Law:
 
     It is a kernel density whose centres shrink towards the mean as the kernel widens, so the widest is the normal law.
     """
+    return _fitted_law(np.sort(volts).tobytes())
+
+
+# A search or a report compiles many specs that share their offsets.
+@lru_cache(maxsize=4)
+def _fitted_law(rising: bytes) -> Law:
+    volts = np.frombuffer(rising)
     mean, sigma = float(volts.mean()), float(volts.std(ddof=1))
-    scores = np.sort(volts - mean) / volts.std()
+    scores = (volts - mean) / volts.std()
     width = _kernel_width(scores)
     if width == 1:
         return named_law("normal", mean, sigma)
@@ -47,6 +56,7 @@ def _kernel_width(scores: Floats) -> float:
     return max((float(width) for width in 2 ** -np.arange(0, 6.5, 0.5) if width == 1 or width >= narrowest), key=fit)
 
 
+@lru_cache(maxsize=4)
 def with_noise(static: Law, noise: float) -> Law:
     """The law of a draw from `static` plus normal noise."""
     normal = named_law("normal", 0, noise)
@@ -70,9 +80,9 @@ def _mixture(kernel: Law, centres: Floats, log_shares: Floats, grid: Floats, sig
     density = tabulated(kernel.logpdf)
     return Law(
         cdf=lambda volts: special.expit(np.interp(volts, grid, below - above)),
-        logcdf=lambda volts: np.interp(volts, grid, below),
-        logsf=lambda volts: np.interp(volts, grid, above),
-        logpdf=lambda volts: np.interp(volts, grid, density, left=-np.inf, right=-np.inf),
+        logcdf=partial(np.interp, xp=grid, fp=below),
+        logsf=partial(np.interp, xp=grid, fp=above),
+        logpdf=partial(np.interp, xp=grid, fp=density, left=-np.inf, right=-np.inf),
         ppf=lambda share: np.interp(special.logit(share), below - above, grid),
         mean=kernel.mean + float(np.exp(log_shares) @ centres),
         sigma=sigma,

@@ -33,6 +33,10 @@ class Measured(NamedTuple):
         cautious = (hits + 0.5) / (trials + 1)
         return cls(hits / trials, float(np.sqrt(cautious * (1 - cautious) / trials)))
 
+    def root(self) -> "Measured":
+        root = float(np.sqrt(self.value))
+        return Measured(root, self.error / (2 * root) if root else 0.0)
+
     def over(self, other: "Measured") -> "Measured":
         """The ratio to an independent figure."""
         if not other.value:
