@@ -15,12 +15,15 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In
 
 from stochadc.hdl.core import Core
-from stochadc.hdl.verilog import to_verilog
+from stochadc.hdl.export import design_verilog
 from stochadc.model.errors import CheckError, InputError
 from stochadc.model.plan import Plan
 from stochadc.model.spec_file import SpecLike, load_spec
 
 from .tools import run_tool
+
+# The core keeps some LUT levels in modules of their own, which have done their job once the logic is mapped.
+FLATTEN_MAPPED = "setattr -mod -unset keep_hierarchy; flatten; opt_clean"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +33,7 @@ class Target:
     luts: dict[str, int]  # cell type pattern → LUTs in one such cell
     flip_flops: str
     block_rams: str
+    cell_models: str
     placer: tuple[str, ...] = ()
 
 
@@ -40,6 +44,7 @@ TARGETS = {
         luts={r"\$_(?!DFF).*": 1},
         flip_flops=r"\$_DFF.*",
         block_rams="",
+        cell_models="+/simcells.v",
     ),
     "ice40": Target(
         device="iCE40 HX8K",
@@ -47,6 +52,7 @@ TARGETS = {
         luts={"SB_LUT4": 1},
         flip_flops="SB_DFF.*",
         block_rams="SB_RAM.*",
+        cell_models="+/ice40/cells_sim.v",
         placer=("nextpnr-ice40", "--hx8k", "--package", "ct256"),
     ),
     "ecp5": Target(
@@ -55,6 +61,7 @@ TARGETS = {
         luts={"LUT4": 1, "CCU2C": 2, "TRELLIS_DPR16X4": 6},
         flip_flops="TRELLIS_FF",
         block_rams="P?DPW?16KD",
+        cell_models="+/ecp5/cells_sim.v",
         placer=("nextpnr-ecp5", "--45k", "--package", "CABGA381", "--speed", "6"),
     ),
     "xc7": Target(
@@ -63,14 +70,16 @@ TARGETS = {
         luts={r"LUT\d|INV": 1, "RAM(32|64)M|RAM128X1D": 4, "RAM(32|64)X1D": 2},
         flip_flops="FD.E",
         block_rams="RAMB.*",
+        cell_models="+/xilinx/cells_sim.v",
     ),
 }
 
 
 @dataclass(frozen=True, kw_only=True)
 class Synthesis:
-    """`cells` are packed logic cells on iCE40, the larger of LUTs and flip-flops on ECP5 and 7-series, and gates plus
-    flip-flops under `generic`, whose gates are in `luts`. `mhz` is the median over the placer's seeds, if routed."""
+    """`cells` are packed logic cells on iCE40, the larger of LUTs and flip-flops on ECP5, the larger of LUTs and
+    flip-flop pairs on 7-series, and gates plus flip-flops under `generic`, whose gates are in `luts`.
+    `mhz` is the median over the placer's seeds, if routed."""
 
     family: str
     cells: int
@@ -143,7 +152,7 @@ def measure(design: Any, family: str, *, seeds: Sequence[int] = (1,)) -> Synthes
     feeder = len(design.i_bits) if target.placer else 0
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        _run_yosys(_ShiftedIn(design) if feeder else design, target, folder, "write_json netlist.json")
+        _run_yosys(_ShiftedIn(design) if feeder else design, family, folder, "write_json netlist.json")
         netlist = json.loads((folder / "netlist.json").read_text(encoding="utf-8"))
         kinds = Counter(cell["type"] for cell in netlist["modules"]["top"]["cells"].values())
 
@@ -153,7 +162,7 @@ def measure(design: Any, family: str, *, seeds: Sequence[int] = (1,)) -> Synthes
         luts = sum(size * count(pattern) for pattern, size in target.luts.items())
         flip_flops = count(target.flip_flops) - feeder
         reports = [_place(target, folder, "--seed", str(seed)) for seed in seeds if target.placer]
-        cells = luts + flip_flops if family == "generic" else max(luts, flip_flops)
+        cells = luts + flip_flops if family == "generic" else max(luts, -(-flip_flops // 2))
         if target.placer:
             # Packing adds cells at the ends of carry chains, which Yosys does not count.
             used = (reports[0] if reports else _place(target, folder, "--pack-only"))["utilization"]
@@ -176,16 +185,26 @@ def measure(design: Any, family: str, *, seeds: Sequence[int] = (1,)) -> Synthes
 
 
 def netlist_verilog(design: wiring.Component, family: str, top: str) -> str:
-    """The synthesized netlist, with the models of its cells flattened in so that any simulator can run it."""
+    """The synthesized netlist, with Yosys' models of its cells flattened in so that any simulator can run it.
+
+    Yosys has no model of the ECP5's or the 7-series' block RAM.
+    """
     target = TARGETS[family]
+    finish = (
+        "select top; write_verilog -selected -noattr -noexpr cells.v; design -reset; "
+        f"read_verilog -defer -nowb {target.cell_models}; read_verilog cells.v; hierarchy -check -top top; "
+        f"proc; flatten; opt_expr -keepdc; opt_clean -purge; memory_collect; splitnets; rename -hide; rename top {top}; "
+        "write_verilog -noattr netlist.v"
+    )
     with tempfile.TemporaryDirectory() as scratch:
-        _run_yosys(design, target, Path(scratch), f"rename top {top}; write_verilog -noattr netlist.v")
+        _run_yosys(design, family, Path(scratch), finish)
         return Path(scratch, "netlist.v").read_text(encoding="utf-8")
 
 
-def _run_yosys(design: wiring.Component, target: Target, folder: Path, finish: str) -> None:
-    (folder / "design.v").write_text(to_verilog(design, "top"), encoding="utf-8")
-    run_tool("yosys", "-q", "-p", f"read_verilog design.v; {target.synthesis}; {finish}", folder=folder)
+def _run_yosys(design: wiring.Component, family: str, folder: Path, finish: str) -> None:
+    (folder / "design.v").write_text(design_verilog(design, "top", family), encoding="utf-8")
+    script = f"read_verilog design.v; {TARGETS[family].synthesis}; {FLATTEN_MAPPED}; {finish}"
+    run_tool("yosys", "-q", "-p", script, folder=folder)
 
 
 def _place(target: Target, folder: Path, *options: str) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from amaranth import Cat, Const, Value
 
 from .bits import gather, join
 from .pipeline import Held, Pipeline
-from .schedule import Layer, Placement, schedule
+from .schedule import Layer, Leftover, Placement, schedule
 
 
 @dataclass(frozen=True)
@@ -75,10 +75,10 @@ def combine(pipeline: Pipeline, name: str, terms: Iterable[tuple[Heap, int]]) ->
     return Heap(Layout(tuple(columns), offset=offset), pipeline.hold(name, join(parts)))
 
 
-def compress(pipeline: Pipeline, name: str, heap: Heap, *, width: int, bit_cost: float, cycles: int = 0) -> Heap:
-    """Shrink a heap whose bits add up to less than `2**width`, while that costs under `bit_cost` LUTs a bit."""
+def compress(pipeline: Pipeline, name: str, heap: Heap, *, width: int, leftover: Leftover) -> Heap:
+    """Shrink a heap whose bits add up to less than `2**width`, for as long as that saves area."""
     heights = _heights(heap.layout, width)
-    layers = schedule(heights, pipeline.fabric, levels_used=pipeline.levels_used, bit_cost=bit_cost, cycles=cycles)
+    layers = schedule(heights, pipeline.fabric, levels_used=pipeline.levels_used, leftover=leftover)
     return _build(pipeline, name, heap, layers, width)
 
 
@@ -87,9 +87,8 @@ def add_up(pipeline: Pipeline, name: str, heap: Heap, *, width: int, waiting_bit
     if ones := [column for column in range(width) if heap.layout.offset >> column & 1]:
         bits = Cat(pipeline.fetch(heap.bits), ~Const(0, len(ones)))
         heap = Heap(Layout((*heap.layout.columns, *ones)), pipeline.hold(f"{name}_offset", bits))
-    fabric = pipeline.fabric
-    cycle_cost = 1 + waiting_bits * fabric.flip_flop_cost
-    layers = schedule(_heights(heap.layout, width), fabric, levels_used=pipeline.levels_used, cycle_cost=cycle_cost)
+    heights = _heights(heap.layout, width)
+    layers = schedule(heights, pipeline.fabric, levels_used=pipeline.levels_used, waiting_bits=waiting_bits)
     heap = _build(pipeline, name, heap, layers, width)
     bits, columns = pipeline.fetch(heap.bits), heap.layout.columns
     return pipeline.hold(name, Cat(bits[columns.index(c)] if c in columns else Const(0, 1) for c in range(width)))
@@ -106,6 +105,8 @@ def _build(pipeline: Pipeline, name: str, heap: Heap, layers: tuple[Layer, ...],
         bits = pipeline.fetch(heap.bits)
         free = [[k for k, c in enumerate(heap.layout.columns) if c == column] for column in range(width)]
         made: list[tuple[int, Value]] = []
+        # Beside a carry chain there is time to spare.
+        level = pipeline if any(placed.chain for placed in layer.placements) else pipeline.lut_level(f"{name}{number}")
         for index, placed in enumerate(layer.placements):
             operands = []
             for column, need in enumerate(placed.shape, placed.column):
@@ -113,7 +114,7 @@ def _build(pipeline: Pipeline, name: str, heap: Heap, layers: tuple[Layer, ...],
                 # Neighbouring bits meet in one counter, which keeps the wires short.
                 operands.append([gather(bits, taken[k::need], channels) for k in range(need)])
             label = f"{name}{number}_{index}"
-            results = _chain(pipeline, label, operands) if placed.chain else _counter(pipeline, label, operands, placed)
+            results = _chain(pipeline, label, operands) if placed.chain else _counter(level, label, operands, placed)
             made += enumerate(results[: placed.outputs], placed.column)
         # Bits that sat this layer out go first, so the next layer takes them before they cost a flip-flop.
         waiting = [(column, gather(bits, rest, channels)) for column, rest in enumerate(free) if rest]

@@ -6,6 +6,7 @@ from .bits import transpose
 from .compressor import Heap, Layout, compress
 from .fabric import Fabric
 from .pipeline import Pipeline, Stage
+from .schedule import Leftover
 
 
 class Counts(Stage):
@@ -23,9 +24,10 @@ class Counts(Stage):
         heap = Heap(Layout((0,) * redundancy, levels), pipeline.hold("bits", transpose(i_bits, levels)))
         # A bit that is left costs its share of the selection, or if it is selected, an adder's worth in the sum.
         share = selected / levels
-        select_cost, add_cost = (1, 3) if fabric.lut_inputs == 4 else (0.4, 1.5)
-        bit_cost = (1 - share) * select_cost + share * add_cost + fabric.flip_flop_cost
-        heap = compress(pipeline, "count", heap, width=redundancy.bit_length(), bit_cost=bit_cost, cycles=wait)
+        select_luts, add_luts = (1, 2.2) if fabric.lut_inputs == 4 else (0.33, 1.2)
+        luts = (1 - share) * select_luts + share * add_luts
+        leftover = Leftover(luts=luts, flip_flops=min(0.5, 2 * share) + 2 * share, due=wait)
+        heap = compress(pipeline, "count", heap, width=redundancy.bit_length(), leftover=leftover)
         pipeline.wait_until(wait)
         self.layout = heap.layout
         super().__init__(pipeline, {"i_bits": i_bits}, {"o_counts": pipeline.fetch(heap.bits)})

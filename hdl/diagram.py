@@ -10,6 +10,7 @@ import numpy as np
 from stochadc.model.arrays import Bools
 
 _UNREACHED = -1
+_WIDE = 16
 
 
 @dataclass(frozen=True)
@@ -18,18 +19,29 @@ class Decision:
 
     bit: int
     choices: list[tuple[int, int]]
-    starts_level: bool
+
+
+@dataclass
+class Level:
+    """Decisions that together fit one LUT for each node."""
+
+    decisions: list[Decision]
+    luts: int = 0
+
+    @property
+    def delay(self) -> int:
+        """In LUT levels. An address bit takes about one more to reach many LUTs."""
+        return 2 if self.luts > _WIDE else 1
 
 
 @dataclass(frozen=True)
 class Diagram:
-    decisions: list[Decision]
+    levels: list[Level]
     outputs: list[int]
-    luts: int
 
     @property
-    def levels(self) -> int:
-        return sum(decision.starts_level for decision in self.decisions)
+    def luts(self) -> int:
+        return sum(level.luts for level in self.levels)
 
 
 def diagram_of(rows: Bools, lut_inputs: int) -> Diagram:
@@ -37,9 +49,8 @@ def diagram_of(rows: Bools, lut_inputs: int) -> Diagram:
     address_bits = (len(rows) - 1).bit_length()
     entries = np.full((1 << address_bits, rows.shape[1]), _UNREACHED)
     entries[: len(rows)] = rows
-    decisions: list[Decision] = []
+    levels: list[Level] = []
     reads: list[frozenset[int]] = [frozenset()] * 2  # what each node's LUT has as inputs
-    luts = 0
     for bit in range(address_bits):
         low, high = entries[0::2], entries[1::2]
         high = np.where(high == _UNREACHED, low, high)
@@ -50,13 +61,13 @@ def diagram_of(rows: Bools, lut_inputs: int) -> Diagram:
         entries[varies] = 2 + inverse
         if all(zero == one for zero, one in choices):
             continue
-        starts_level = not decisions or max(map(len, _reads(reads, choices, bit))) > lut_inputs
-        if starts_level:
-            luts += sum(len(inputs) > 1 for inputs in reads)
+        if not levels or max(map(len, _reads(reads, choices, bit))) > lut_inputs:
+            levels.append(Level([]))
             reads = reads[:2] + [frozenset([node]) for node in range(2, len(reads))]
         reads = _reads(reads, choices, bit)
-        decisions.append(Decision(bit, choices, starts_level))
-    return Diagram(decisions, entries[0].tolist(), luts + sum(len(inputs) > 1 for inputs in reads))
+        levels[-1].decisions.append(Decision(bit, choices))
+        levels[-1].luts = sum(len(inputs) > 1 for inputs in reads)
+    return Diagram(levels, entries[0].tolist())
 
 
 def _reads(reads: list[frozenset[int]], choices: list[tuple[int, int]], bit: int) -> list[frozenset[int]]:

@@ -8,20 +8,26 @@ from stochadc.model.spec import BackendSpec
 @dataclass(frozen=True, kw_only=True)
 class Fabric:
     lut_inputs: int
-    flip_flop_cost: float  # in LUTs
+    free_flip_flops: int  # beside each LUT, usable for any signal
     chain_overhead: int | None  # LUTs spent on entering and leaving a carry chain; None where there are no chains
+    chain_speed: int  # bits of an adder that take as long as one LUT level
     ram_from: int | None  # the table length from which block RAM measures better than logic
     depth: int = 2  # LUT levels between registers
 
     @property
+    def has_luts(self) -> bool:
+        """`generic` is scheduled as if for 4-input LUTs, but its synthesis is left free."""
+        return self.chain_overhead is not None
+
+    @property
     def chain_levels(self) -> int:
-        """The LUT levels that one carry chain takes as long as."""
+        """The LUT levels set aside for one carry chain."""
         return min(2, self.depth)
 
     @property
     def chain_bits(self) -> int:
-        """The longest carry chain that fits in that time."""
-        return 7 * self.depth
+        """The longest carry chain that fits in one clock."""
+        return self.chain_speed * self.depth
 
     @property
     def muxes_per_lut(self) -> int:
@@ -31,17 +37,24 @@ class Fabric:
     def in_ram(self, entries: int) -> bool:
         return self.ram_from is not None and entries >= self.ram_from
 
+    def area(self, luts: float, flip_flops: float) -> float:
+        """What the search minimizes, in LUTs."""
+        if self.free_flip_flops:
+            return max(luts, flip_flops / self.free_flip_flops) + (luts + flip_flops) / 20
+        # About half of the flip-flops share a cell with the LUT that feeds them.
+        return luts + flip_flops / 2
+
 
 FABRICS = {
-    "generic": Fabric(lut_inputs=4, flip_flop_cost=0.5, chain_overhead=None, ram_from=None),
-    "ice40": Fabric(lut_inputs=4, flip_flop_cost=0.5, chain_overhead=2, ram_from=64),
-    "ecp5": Fabric(lut_inputs=4, flip_flop_cost=0.3, chain_overhead=4, ram_from=None),
-    "xc7": Fabric(lut_inputs=6, flip_flop_cost=0.15, chain_overhead=0, ram_from=2048),
+    "generic": Fabric(lut_inputs=4, free_flip_flops=0, chain_overhead=None, chain_speed=7, ram_from=None),
+    "ice40": Fabric(lut_inputs=4, free_flip_flops=0, chain_overhead=2, chain_speed=7, ram_from=64),
+    # Yosys leaves the ECP5's block RAM without its output register, and the clock-to-output delay halves the clock.
+    "ecp5": Fabric(lut_inputs=4, free_flip_flops=1, chain_overhead=4, chain_speed=8, ram_from=None),
+    "xc7": Fabric(lut_inputs=6, free_flip_flops=2, chain_overhead=0, chain_speed=12, ram_from=2048),
 }
 
 
 def fabric_of(backend: BackendSpec) -> Fabric:
-    fabric = replace(FABRICS[backend.family], depth=backend.logic_depth)
-    if backend.tables:
-        return replace(fabric, ram_from=2 if backend.tables == "ram" else None)
-    return fabric
+    fabric = FABRICS[backend.family]
+    ram_from = {None: fabric.ram_from, "ram": 2, "logic": None}[backend.tables]
+    return replace(fabric, depth=backend.logic_depth, ram_from=ram_from)

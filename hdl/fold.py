@@ -29,7 +29,8 @@ class Fold(Stage):
             # Only full LUTs before the last level: what is left over waits its turn.
             fan_in = min(fabric.lut_inputs, len(groups))
             used = len(groups) // fan_in * fan_in
-            merged = [reduce(operator.xor, groups[start : start + fan_in]) for start in range(0, used, fan_in)]
-            held = pipeline.hold(f"groups{len(groups)}", join(merged + groups[used:]))
+            merged = join(reduce(operator.xor, groups[start : start + fan_in]) for start in range(0, used, fan_in))
+            name = f"groups{len(groups)}"
+            held = pipeline.hold(name, join([pipeline.lut_level(name).wire("merged", merged), *groups[used:]]))
         pipeline.close_cycle()
         super().__init__(pipeline, {"i_bits": i_bits}, {"o_bits": pipeline.fetch(held)})

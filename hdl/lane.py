@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 """One lane of the datapath, from comparator bits to the table index."""
 
 from dataclasses import dataclass

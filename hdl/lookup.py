@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 """Constant tables, in pipelined logic or in block RAM."""
 
 import numpy as np
@@ -5,11 +6,14 @@ from amaranth import Cat, Const, Value
 from amaranth.lib.memory import Memory
 
 from stochadc.model.arrays import Bools, Ints
+from stochadc.model.words import pack, to_integers
 
 from .bits import choose, gather
 from .compressor import Heap, Layout
 from .diagram import diagram_of
 from .pipeline import Held, Pipeline
+
+_RAM_ROW = 16
 
 
 def bit_columns(values: Ints, width: int) -> Bools:
@@ -19,7 +23,7 @@ def bit_columns(values: Ints, width: int) -> Bools:
 
 def lookup(pipeline: Pipeline, name: str, address: Held, rows: Bools) -> Held:
     """`rows[address]`, wherever the fabric keeps a table this long. Addresses past the end give any row."""
-    in_ram = pipeline.fabric.in_ram(len(rows)) and rows.size
+    in_ram = pipeline.fabric.in_ram(len(rows)) and (rows != rows[0]).any()
     return (_ram_lookup if in_ram else logic_lookup)(pipeline, name, address, rows)
 
 
@@ -28,16 +32,17 @@ def logic_lookup(pipeline: Pipeline, name: str, address: Held, rows: Bools) -> H
     diagram = diagram_of(rows, pipeline.fabric.lut_inputs)
     nodes = pipeline.hold(f"{name}_constants", Cat())
 
-    def with_constants() -> Value:
-        return pipeline.wire(f"{name}_nodes", Cat(Const(0b10, 2), pipeline.fetch(nodes)))
+    def with_constants(place: Pipeline) -> Value:
+        return place.wire(f"{name}_nodes", Cat(Const(0b10, 2), pipeline.fetch(nodes)))
 
-    for decision in diagram.decisions:
-        if decision.starts_level:
-            pipeline.spend()
-        source = with_constants()
-        zeros, ones = (gather(source, side) for side in zip(*decision.choices, strict=True))
-        nodes = pipeline.hold(f"{name}{decision.bit}", choose(pipeline.fetch(address)[decision.bit], ones, zeros))
-    return pipeline.hold(name, gather(with_constants(), diagram.outputs))
+    for number, level in enumerate(diagram.levels):
+        pipeline.spend(level.delay)
+        place = pipeline.lut_level(f"{name}{number}")
+        for decision in level.decisions:
+            source, label = with_constants(place), f"{name}_by{decision.bit}"
+            zeros, ones = (gather(source, side) for side in zip(*decision.choices, strict=True))
+            nodes = pipeline.hold(label, place.wire(label, choose(pipeline.fetch(address)[decision.bit], ones, zeros)))
+    return pipeline.hold(name, gather(with_constants(pipeline), diagram.outputs))
 
 
 def table_terms(pipeline: Pipeline, name: str, address: Held, values: Ints, width: int) -> list[tuple[Heap, int]]:
@@ -77,13 +82,19 @@ def _line_luts(pipeline: Pipeline, values: Ints, width: int, slope: int, floor: 
 
 
 def _ram_lookup(pipeline: Pipeline, name: str, address: Held, rows: Bools) -> Held:
-    distinct, inverse = np.unique(rows, axis=1, return_inverse=True)
-    words = distinct @ (1 << np.arange(distinct.shape[1]))
-    pipeline.m.submodules[name] = memory = Memory(shape=distinct.shape[1], depth=len(rows), init=words.tolist())
+    varies = rows.any(axis=0) & ~rows.all(axis=0)
+    distinct, inverse = np.unique(rows[:, varies], axis=1, return_inverse=True)
+    # Yosys 0.71 corrupts an iCE40 RAM whose contents leave part of a 16-bit row undefined, and it drops constant
+    # columns. So the table is padded to whole rows with copies of itself; RAMs that hold only padding are removed.
+    width, depth = -(-distinct.shape[1] // _RAM_ROW) * _RAM_ROW, max(_RAM_ROW, 1 << (len(rows) - 1).bit_length())
+    filled = np.pad(distinct, ((0, depth - len(rows)), (0, width - distinct.shape[1])), mode="wrap")
+    pipeline.m.submodules[name] = memory = Memory(shape=width, depth=depth, init=to_integers(pack(filled)))
     port = memory.read_port()
     pipeline.close_cycle()
     pipeline.m.d.comb += port.addr.eq(pipeline.fetch(address))
     pipeline.wait_until(pipeline.cycle + 1)
     # A block RAM's clock-to-output delay is worth two LUTs.
     pipeline.spend(2)
-    return pipeline.hold(name, gather(port.data, inverse.ravel().tolist()))
+    outputs = rows[0].astype(int)
+    outputs[varies] = 2 + inverse.ravel()
+    return pipeline.hold(name, gather(Cat(Const(0b10, 2), port.data), outputs.tolist()))

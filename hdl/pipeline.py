@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 """Placing registers by logic depth."""
 
 from dataclasses import dataclass, field
@@ -6,6 +7,8 @@ from amaranth import Module, Signal, Value
 from amaranth.lib import wiring
 
 from .fabric import Fabric
+
+LUT_LEVEL_SUFFIX = "_luts"
 
 
 @dataclass
@@ -47,6 +50,17 @@ class Pipeline:
     def wait_until(self, cycle: int) -> None:
         self.close_cycle()
         self.cycle = max(self.cycle, cycle)
+
+    def lut_level(self, name: str) -> "Pipeline":
+        """Where to put the level that was just spent, so that it is mapped to LUTs as it is written.
+
+        Given two levels at once, synthesis rearranges them into three. A module boundary between them stops that.
+        """
+        if not self.fabric.has_luts or self.levels_used >= self.fabric.depth:
+            return self
+        level = Pipeline(self.fabric)
+        self.m.submodules[name + LUT_LEVEL_SUFFIX] = level.m
+        return level
 
     def wire(self, name: str, value: Value) -> Signal:
         """Name a value, so that its logic exists once however often it is used."""

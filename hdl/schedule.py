@@ -41,10 +41,20 @@ class Layer:
     levels: int = 1
 
 
+@dataclass(frozen=True, kw_only=True)
+class Leftover:
+    """Lets a tree stop early: what each bit left will cost later, and the clock until which it must be kept anyway."""
+
+    luts: float
+    flip_flops: float
+    due: int = 0
+
+
 @dataclass(frozen=True)
 class _State:
     heights: Heights
-    cost: float = 0.0
+    luts: int = 0
+    flip_flops: int = 0
     cycle: int = 0
     levels_used: int = 0
     layers: tuple[Layer, ...] = ()
@@ -91,6 +101,10 @@ def _options(heights: Heights, fabric: Fabric, *, chains: bool) -> Iterator[Laye
     styles = _STYLES[fabric.lut_inputs]
     for style in styles:
         yield Layer(_counters(list(heights), style))
+    if not chains:
+        # Part of a layer, for when flip-flops are nearly as plentiful as LUTs.
+        tallest = heights.index(max(heights))
+        yield Layer(tuple(_place(list(heights), tallest, styles[0][0])))
     if chains and (last := _last_adder(heights, fabric)):
         yield last
     if chains and fabric.chain_overhead is not None:
@@ -108,63 +122,67 @@ def _luts(placed: Placement, fabric: Fabric) -> int:
     return len(placed.shape) + fabric.chain_overhead
 
 
-def _close_cycle(state: _State, fabric: Fabric, cycle_cost: float) -> _State:
-    cost = state.cost + cycle_cost + fabric.flip_flop_cost * sum(state.heights)
-    return replace(state, cost=cost, cycle=state.cycle + 1, levels_used=0)
+def _close_cycle(state: _State, waiting_bits: int) -> _State:
+    flip_flops = state.flip_flops + waiting_bits + sum(state.heights)
+    return replace(state, flip_flops=flip_flops, cycle=state.cycle + 1, levels_used=0)
 
 
-def _after(state: _State, layer: Layer, fabric: Fabric, cycle_cost: float) -> _State:
+def _after(state: _State, layer: Layer, fabric: Fabric, waiting_bits: int) -> _State:
     if state.levels_used + layer.levels > fabric.depth:
-        state = _close_cycle(state, fabric, cycle_cost)
+        state = _close_cycle(state, waiting_bits)
     heights = list(state.heights)
     for placed in layer.placements:
         for offset, need in enumerate(placed.shape):
             heights[placed.column + offset] -= placed.copies * need
         for offset in range(placed.outputs):
             heights[placed.column + offset] += placed.copies
-    cost = state.cost + sum(_luts(placed, fabric) for placed in layer.placements)
-    return _State(tuple(heights), cost, state.cycle, state.levels_used + layer.levels, (*state.layers, layer))
+    luts = state.luts + sum(_luts(placed, fabric) for placed in layer.placements)
+    levels_used = state.levels_used + layer.levels
+    return _State(tuple(heights), luts, state.flip_flops, state.cycle, levels_used, (*state.layers, layer))
 
 
 @cache
 def schedule(
-    heights: Heights,
-    fabric: Fabric,
-    *,
-    levels_used: int = 0,
-    cycle_cost: float = 0.0,
-    bit_cost: float | None = None,
-    cycles: int = 0,
+    heights: Heights, fabric: Fabric, *, levels_used: int = 0, waiting_bits: int = 0, leftover: Leftover | None = None
 ) -> tuple[Layer, ...]:
-    """The cheapest layers that a beam search finds. Costs are in LUTs.
+    """The layers of least area that a beam search finds.
 
-    `cycle_cost` is what each clock of latency costs elsewhere. Without `bit_cost` the layers end at a binary number.
-    With it they may stop early, at that price for each bit left, and the bits must in any case last `cycles` clocks.
+    `waiting_bits` are registered elsewhere for as long as the tree takes. Without `leftover`, the layers end at a
+    binary number.
     """
+    price = leftover or Leftover(luts=0, flip_flops=0)
+
+    def cost(state: _State) -> float:
+        return fabric.area(state.luts, state.flip_flops)
 
     def total(state: _State) -> float:
-        if bit_cost is None and max(state.heights) > 1:
+        if leftover is None and max(state.heights) > 1:
             return float("inf")
-        while state.levels_used or state.cycle < cycles:
-            state = _close_cycle(state, fabric, cycle_cost)
-        return state.cost + (bit_cost or 0) * sum(state.heights)
+        while state.levels_used or state.cycle < price.due:
+            state = _close_cycle(state, waiting_bits)
+        bits = sum(state.heights)
+        return fabric.area(state.luts + price.luts * bits, state.flip_flops + price.flip_flops * bits)
 
     def outlook(state: _State) -> float:
-        time = state.levels_used / fabric.depth * (cycle_cost + fabric.flip_flop_cost * sum(state.heights))
-        return state.cost + time + sum(state.heights) * (3.0 if fabric.lut_inputs == 4 else 1.5)
+        bits = sum(state.heights)
+        begun = state.levels_used / fabric.depth * (waiting_bits + bits)
+        return fabric.area(
+            state.luts + bits * (2 if fabric.lut_inputs == 4 else 1), state.flip_flops + begun + 2 * bits
+        )
 
     best = _State(heights, levels_used=levels_used)
-    beam = [best]
+    beam, to_beat = [best], total(best)
     while beam:
         reached: dict[tuple[Heights, int, int], _State] = {}
         for state in beam:
-            for layer in _options(state.heights, fabric, chains=bit_cost is None) if max(state.heights) > 1 else ():
-                new = _after(state, layer, fabric, cycle_cost)
+            for layer in _options(state.heights, fabric, chains=leftover is None) if max(state.heights) > 1 else ():
+                new = _after(state, layer, fabric, waiting_bits)
                 key = (new.heights, new.cycle, new.levels_used)
-                if layer.placements and new.cost < min(total(best), reached[key].cost if key in reached else 1e18):
+                if layer.placements and cost(new) < min(to_beat, cost(reached[key]) if key in reached else to_beat):
                     reached[key] = new
         best = min([best, *reached.values()], key=total)
+        to_beat = total(best)
         # Low heaps finish sooner and small ones cost less; neither order alone finds the best tree.
-        lowest = sorted(reached.values(), key=lambda state: (sorted(state.heights, reverse=True), state.cost))
+        lowest = sorted(reached.values(), key=lambda state: (sorted(state.heights, reverse=True), cost(state)))
         beam = list(dict.fromkeys(sorted(reached.values(), key=outlook)[:_BEAM] + lowest[:_BEAM]))
     return best.layers

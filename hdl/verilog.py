@@ -10,6 +10,7 @@ from amaranth.lib import wiring
 from stochadc.model.errors import CheckError, InputError
 
 from .keywords import KEYWORDS
+from .pipeline import LUT_LEVEL_SUFFIX
 
 DEFAULT_TOP = "stochadc_core"
 # Yosys writes operands narrower than their results, as Verilog allows, and Verilator remarks on each.
@@ -40,4 +41,8 @@ def to_verilog(component: wiring.Component, top: str = DEFAULT_TOP) -> str:
     result = subprocess.run(command, input=script, capture_output=True, encoding="utf-8", check=False)
     if result.returncode:
         raise CheckError(f"Yosys could not write the Verilog: {result.stderr.strip()}")
-    return f"{_WAIVER}{result.stdout[result.stdout.index('module ') :]}/* verilator lint_restore */\n"
+    modules = result.stdout[result.stdout.index("module ") :]
+    modules = re.sub(
+        rf"^(?=module {top}__\w+{LUT_LEVEL_SUFFIX}\()", '(* keep_hierarchy = "yes" *)\n', modules, flags=re.M
+    )
+    return f"{_WAIVER}{modules}/* verilator lint_restore */\n"

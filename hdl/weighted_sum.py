@@ -10,6 +10,7 @@ from .compressor import Heap, Layout, add_up, combine, compress
 from .fabric import Fabric
 from .lookup import bit_columns, logic_lookup
 from .pipeline import Held, Pipeline, Stage
+from .schedule import Leftover
 
 
 def needs_order(plan: Plan) -> bool:
@@ -51,7 +52,7 @@ def _constant_terms(pipeline: Pipeline, plan: Plan, window: Heap) -> list[tuple[
         heap = Heap(group, pipeline.hold(f"weight{weight}", gather(pipeline.fetch(window.bits), places)))
         if weight.bit_count() > 1:
             width = (plan.redundancy * len(members) - group.offset).bit_length()
-            heap = compress(pipeline, f"weight{weight}_", heap, width=width, bit_cost=5)
+            heap = compress(pipeline, f"weight{weight}_", heap, width=width, leftover=Leftover(luts=4, flip_flops=3))
         terms.append((heap, weight))
         ends.append(pipeline.time)
     pipeline.time = max(ends)

@@ -47,7 +47,11 @@ class Banking:
 
     def lead(self, fabric: Fabric) -> int:
         """The clocks spent decoding `Q` before the first step."""
-        return diagram_of(self.controls()[0], fabric.lut_inputs).levels // fabric.depth
+        clock = Pipeline(fabric)
+        for level in diagram_of(self.controls()[0], fabric.lut_inputs).levels:
+            clock.spend(level.delay)
+        clock.spend()
+        return clock.cycle
 
     def controls(self) -> list[Bools]:
         """The control bits of each step, for each value of `Q`."""
