@@ -1,13 +1,12 @@
 """The figures of docs/core-calibration.md: `accuracy` (simulated), `clock` (routed) or `bit-true` (Verilator)."""
 
 import argparse
-from unittest.mock import patch
 
 import numpy as np
 
 from stochadc.boards import synthesis
 from stochadc.hdl.core import Core
-from stochadc.hdl.export import core_verilog, design_verilog
+from stochadc.hdl.export import core_verilog
 from stochadc.hdl.verilog import DEFAULT_TOP
 from stochadc.model import golden, signals
 from stochadc.model.arrays import Floats
@@ -63,9 +62,7 @@ def clock(families: list[str], modes: list[str], seeds: list[int]) -> None:
     for family in families:
         for mode in modes:
             core = Core(load_spec("32x32", {"backend.family": family, "backend.calibration": mode}))
-            # Route the RAM module that `generate` writes.
-            with patch.object(synthesis, "to_verilog", lambda design, top, f=family: design_verilog(design, top, f)):
-                result = synthesis.measure(core, family, seeds=seeds)
+            result = synthesis.measure(core, family, seeds=seeds)
             print(
                 f"{family} {mode}: {result.mhz:.0f} MHz, {result.cells} cells, {result.block_rams} block RAMs, "
                 f"latency {result.latency}",

@@ -8,7 +8,7 @@ from stochadc.model.plan import Plan
 from stochadc.model.run_rules import RunRules, RunStatus
 
 from .counter import Counter
-from .delay import delayed
+from .delay import any_in_groups, delayed, flags
 from .fabric import Fabric
 from .histogram import Histogram
 from .integrator import Integrator
@@ -62,8 +62,8 @@ class Calibrator(wiring.Component):
         m, gate, histogram, integrator = Module(), self._gate, self._histogram, self._integrator
         m.submodules.gate, m.submodules.histogram, m.submodules.integrator = gate, histogram, integrator
         m.submodules.address = address = Counter(len(self.i_index))
-        busy, clearing, gathering, integrating, switching = (
-            Signal(name=name) for name in ("busy", "clearing", "gathering", "integrating", "switching")
+        busy, clearing, gathering, integrating, switching = flags(
+            "busy", "clearing", "gathering", "integrating", "switching"
         )
         at_end = delayed(m, "at_end", address.o_value == self._plan.comparators)
         walking = delayed(m, "walking", clearing)
@@ -81,21 +81,17 @@ class Calibrator(wiring.Component):
             integrating.eq((gathering & learned | integrating & ~written) & go_on),
             switching.eq(integrating & written & go_on | switching & ~self.i_switched),
         ]
-        with m.If(switching):
-            with m.If(self.i_switched):
-                m.d.sync += [busy.eq(0), self.o_status.eq(RunStatus.DONE)]
-        with m.Elif(self.i_abort):
-            with m.If(busy):
-                m.d.sync += [busy.eq(0), self.o_status.eq(RunStatus.ABORTED)]
-        with m.Elif(starting):
-            m.d.sync += [busy.eq(1), self.o_status.eq(RunStatus.RUNNING)]
-        with m.Elif(gathering & failed):
-            m.d.sync += [busy.eq(0), self.o_status.eq(verdict)]
+        stopped = self.i_abort | gathering & failed
+        m.d.sync += busy.eq(Mux(switching, ~self.i_switched, (busy | self.i_start) & ~stopped))
+        outcome = Signal(RunStatus)  # what the status becomes if the run ends on this clock
+        with m.If(busy):
+            m.d.sync += outcome.eq(Mux(switching, RunStatus.DONE, Mux(self.i_abort, RunStatus.ABORTED, verdict)))
+        m.d.comb += self.o_status.eq(Mux(busy, RunStatus.RUNNING, outcome))
 
         low, span = Signal.like(self.i_ramp_low, reset_less=True), Signal.like(self.i_ramp_span, reset_less=True)
         with m.If(~busy):
             m.d.sync += [low.eq(self.i_ramp_low), span.eq(self.i_ramp_span)]
-        stated, (own_low, own_span) = delayed(m, "stated", span.any()), self._rules.own_ramp
+        stated, (own_low, own_span) = delayed(m, "stated", any_in_groups(m, "spans", span, 4)), self._rules.own_ramp
         sampling = delayed(m, "sampling", gathering)
         m.d.comb += [
             address.i_clear.eq(delayed(m, "resting", ~clearing & ~integrating)),
@@ -119,7 +115,7 @@ class Calibrator(wiring.Component):
             own.start.eq(gathering),
             own.write.eq(integrator.o_write & integrating),
             own.commit.eq(written & integrating),
-            own.cancel.eq(self.i_abort | gathering & failed),
+            own.cancel.eq(stopped),
             own.entry.eq(integrator.o_entry),
         ]
         m.d.sync += self.o_load.eq(Mux(busy, own, self.i_load))

@@ -26,11 +26,12 @@ class Counter(wiring.Component):
         fast = Signal(min(width, settling_clocks(width + 1).bit_length()))
         slow, at_turn = Signal(width - len(fast)), Signal()
         following = settling_sum(m, "following", Cat(slow, 0), Const(1, 1))
+        m.d.sync += self.o_overflow.eq(~self.i_clear & (self.o_overflow | self.i_count & at_turn & following[-1]))
         with m.If(self.i_clear):
-            m.d.sync += [fast.eq(0), at_turn.eq(0), slow.eq(0), self.o_overflow.eq(0)]
+            m.d.sync += [fast.eq(0), at_turn.eq(0), slow.eq(0)]
         with m.Elif(self.i_count):
             m.d.sync += [fast.eq(fast + 1), at_turn.eq(fast == (1 << len(fast)) - 2)]
             with m.If(at_turn):
-                m.d.sync += [slow.eq(following), self.o_overflow.eq(self.o_overflow | following[-1])]
+                m.d.sync += slow.eq(following)
         m.d.comb += self.o_value.eq(Cat(fast, slow))
         return m

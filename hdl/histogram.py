@@ -5,12 +5,11 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from .compressor import Heap, Layout, add_up
-from .delay import delayed
+from .delay import any_in_groups, delayed
 from .fabric import Fabric
 from .pipeline import Pipeline, Stage
 from .ram import Ram
 
-_COMPARED_BITS = 8  # two LUT levels' worth
 _WEIGHT_BITS = 5  # enough for an adder of 28 clocks
 
 
@@ -29,16 +28,16 @@ class _Merger(Stage):
     def __init__(self, fabric: Fabric, *, index_bits: int, reach: int) -> None:
         pipeline, i_count, i_index = Pipeline(fabric), Signal(), Signal(index_bits)
         m, index = pipeline.m, pipeline.hold("index", i_index)
-        pipeline.wait_until(reach + 3)
+        pipeline.wait_until(reach + 4)
         o_index = pipeline.fetch(index)
         counting = delayed(m, "counting", i_count)
-        repeats = Signal(reach)  # bit d: the sample has the index of the one d + 1 clocks before it
+        coming = Signal(reach)  # bit d: the sample has the index of the one d + 1 clocks before it
         for distance, earlier in enumerate(index.copies[1 : reach + 1]):
-            parts = [~(i_index ^ earlier)[low : low + _COMPARED_BITS] for low in range(0, index_bits, _COMPARED_BITS)]
-            equal = delayed(m, f"equal{distance}", Cat(part.all() for part in parts))
-            m.d.sync += repeats[distance].eq(counting & equal.all())
-        waiting = Signal(reach + 1)
-        fresh = delayed(m, "counted", counting) & ~(repeats & waiting[:reach]).any()
+            m.d.sync += coming[distance].eq(counting & ~any_in_groups(m, f"differs{distance}", i_index ^ earlier, 2))
+        repeats, waiting = delayed(m, "repeats", coming), Signal(reach + 1)
+        # Only the sample just before is still undecided a clock ahead.
+        merges = repeats[0] & waiting[0] | any_in_groups(m, "merges", coming[1:] & waiting[: reach - 1], 2)
+        fresh = delayed(m, "counted", counting, 2) & ~merges
         m.d.sync += waiting.eq(Cat(fresh, waiting))
         weight = Value.cast(1)
         for distance in range(reach):

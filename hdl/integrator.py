@@ -7,7 +7,7 @@ from amaranth.lib.wiring import In, Out
 from stochadc.model.plan import Plan
 from stochadc.model.run_rules import RunRules
 
-from .delay import delayed
+from .delay import delayed, flags
 from .settling_sum import settling_clocks, settling_sum
 
 
@@ -84,7 +84,7 @@ class Integrator(wiring.Component):
         product = Signal(self._product_bits, reset_less=True)
         addend = delayed(m, "addend", Cat(0, self.i_span & share_bit.replicate(len(self.i_span))), reset_less=True)
         following = settling_sum(m, "product", Cat(0, product[:-1]), addend)
-        all_zeros, all_ones = Signal(), Signal()
+        all_zeros, all_ones = flags("all_zeros", "all_ones")
         with m.If(beat):
             m.d.sync += [
                 # Half a code below `low`'s last bit makes the final truncation round.

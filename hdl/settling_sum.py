@@ -2,7 +2,7 @@
 
 from amaranth import Cat, Const, Module, Signal, Value
 
-_PIECE_BITS = 8
+_PIECE_BITS = 6
 
 
 def settling_clocks(width: int) -> int:

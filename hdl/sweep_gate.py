@@ -7,7 +7,7 @@ from stochadc.model.plan import Plan
 from stochadc.model.run_rules import PERIODS, RunRules, RunStatus
 
 from .counter import Counter
-from .delay import delayed
+from .delay import delayed, flags
 from .fabric import Fabric
 from .lookup import logic_lookup
 from .pipeline import Pipeline, Stage
@@ -30,7 +30,7 @@ class SweepGate(Stage):
     o_verdict: Signal
 
     def __init__(self, fabric: Fabric, plan: Plan, rules: RunRules) -> None:
-        pipeline, listen, stated, i_valid = Pipeline(fabric), Signal(), Signal(), Signal()
+        pipeline, (listen, stated, i_valid) = Pipeline(fabric), flags("i_listen", "i_stated", "i_valid")
         m, i_index = pipeline.m, Signal(plan.comparators.bit_length())
         index, k = pipeline.hold("index", i_index), np.arange(plan.comparators + 1)
         under, over = k < rules.inside.start, k >= rules.inside.stop
@@ -42,18 +42,19 @@ class SweepGate(Stage):
         sample = delayed(m, "sample", Cat(pipeline.fetch(zones) & valid.replicate(rows.shape[1]), valid))
         self.listen_latency = pipeline.cycle + 1
 
-        (low, high), armed, period_ends = sample[:2], Signal(), Signal()
+        (low, high), (armed, period_ends) = sample[:2], flags("armed", "period_ends")
         m.d.sync += [armed.eq(listen & (low | armed & ~high)), period_ends.eq(listen & armed & high)]
 
         below, above, inside, has_bin, valid = delayed(m, "heard", sample[2:])
         ends_seen = Signal(PERIODS + 1)  # in thermometer code
-        counting = ends_seen[0] & ~ends_seen[-1]
-        was_below, was_above, too_fast, counted, binned = Signal(), Signal(), Signal(), Signal(), Signal()
+        counting, counted, binned = flags("counting", "counted", "binned")
+        was_below, was_above, too_fast = flags("was_below", "was_above", "too_fast")
         m.submodules.period = period = Counter(rules.period_bits)
         m.submodules.total = total = Counter(rules.count_bits)
         m.d.comb += [period.i_clear.eq(period_ends), period.i_count.eq(inside)]
         m.d.comb += [total.i_clear.eq(delayed(m, "deaf", ~listen)), total.i_count.eq(counted)]
         m.d.sync += [
+            counting.eq(listen & (period_ends & ~ends_seen[-2] | counting & ~period_ends)),
             was_below.eq(listen & (was_below | counting & below)),
             was_above.eq(listen & (was_above | counting & above)),
             too_fast.eq(listen & (too_fast | counting & period_ends & ~period.o_overflow)),
@@ -68,7 +69,8 @@ class SweepGate(Stage):
 
         # These wait a clock, for the total to show what the same sample did to it.
         hasty, complete, covered = delayed(m, "judged", Cat(too_fast, ends_seen[-1], stated | was_below & was_above))
-        ended, verdict = Signal(), Signal(RunStatus)
+        ended = Signal()
+        verdict = Signal(RunStatus)
         m.d.sync += ended.eq(hasty | total.o_overflow | complete)
         with m.If(hasty):
             m.d.sync += verdict.eq(RunStatus.TOO_FAST)

@@ -6,7 +6,7 @@ from amaranth.lib import data
 
 from stochadc.model.plan import Plan
 
-from .delay import delayed
+from .delay import delayed, flags
 from .fabric import Fabric
 from .lookup import logic_lookup
 from .pipeline import Pipeline, Stage
@@ -46,8 +46,7 @@ class TableLoader(Stage):
 
         start, write, commit, cancel = delayed(m, "decoded", strobes, pipeline.cycle - 1)
         last, committing = pipeline.fetch(is_last), delayed(m, "committing", commit)
-        filling, whole = Signal(), Signal()
-        switched, bank, loaded = Signal(), Signal(), Signal()
+        filling, whole, switched, bank, loaded = flags("filling", "whole", "switched", "bank", "loaded")
         m.d.sync += [
             filling.eq((filling | start) & ~(write & last) & ~cancel),
             whole.eq(Mux(write, filling & last, whole & ~committing) & ~start & ~cancel),

@@ -9,7 +9,7 @@ from stochadc.model.plan import Plan
 from .delay import delayed
 from .fabric import Fabric
 from .loadable_table import LoadableTable
-from .table_loader import TableLoader, load_layout
+from .table_loader import TableLoader, load_layout, update_layout
 
 
 class TablePort(wiring.Component):
@@ -25,6 +25,7 @@ class TablePort(wiring.Component):
     o_entry: Signal
 
     def __init__(self, fabric: Fabric, plan: Plan) -> None:
+        self._plan = plan
         self._loader, self._table = TableLoader(fabric, plan), LoadableTable(fabric, plan)
         self.switch_latency = self._loader.latency + self._table.update_latency + 1
         self.read_latency = self._table.latency + 2
@@ -52,11 +53,12 @@ class TablePort(wiring.Component):
             table.i_update.eq(update),
             table.i_index.eq(delayed(m, "index", self.i_index, reset_less=True)),
         ]
+        loaded = update_layout(self._plan)(loader.o_update).loaded
         switching = delayed(m, "switching", loader.o_switched, table.update_latency)
         answering = delayed(m, "reading", self.i_read, self.read_latency - 1)
         m.d.sync += [
             self.o_switched.eq(switching),
-            self.o_loaded.eq(self.o_loaded | switching),
+            self.o_loaded.eq(delayed(m, "loaded", loaded, table.update_latency)),
             self.o_valid.eq(answering),
             self.o_entry.eq(Cat(table.o_code, table.o_clipped) & answering.as_signed()),
         ]

@@ -47,41 +47,32 @@ class LitePort(wiring.Component):
         free = self.i_linked & (answered == access.asked)
         waited = Signal(self._timeout_bits + 1)
         timed_out = waited[-1]
-        m.d.sync += taken.eq(0)
+        m.d.sync += [taken.eq(0), bus.bvalid.eq(bus.bvalid & ~bus.bready), bus.rvalid.eq(bus.rvalid & ~bus.rready)]
         with m.If(~timed_out):
             m.d.sync += waited.eq(waited + 1)
         m.d.comb += [bus.awready.eq(taken & writing), bus.wready.eq(taken & writing), bus.arready.eq(taken & ~writing)]
         m.d.comb += [bus.bresp.eq(response), bus.rresp.eq(response)]
-        with m.FSM():
-            with m.State("idle"):
-                wants_write = bus.awvalid & bus.wvalid
-                m.d.sync += waited.eq(0)
-                with m.If(wants_write | bus.arvalid):
-                    m.d.sync += writing.eq(wants_write & ~(bus.arvalid & writing))
-                    m.next = "queued"
-            with m.State("queued"):
-                with m.If(free & ~timed_out):
-                    m.d.sync += [
-                        access.asked.eq(~access.asked),
-                        access.write.eq(writing),
-                        access.word.eq(Mux(writing, bus.awaddr, bus.araddr)[2:]),
-                        access.whole.eq(writing & bus.wstrb.all()),
-                        access.data.eq(Mux(writing, bus.wdata, 0)),
-                    ]
-                with m.If(free | timed_out):
-                    m.d.sync += taken.eq(1)
-                    m.next = "asking"
-            with m.State("asking"):
-                with m.If(free | timed_out):
-                    m.d.sync += [
-                        response.eq(Mux(timed_out | access.refused, SLVERR, OKAY)),
-                        bus.rdata.eq(Mux(timed_out, 0, access.result)),
-                        bus.bvalid.eq(writing),
-                        bus.rvalid.eq(~writing),
-                    ]
-                    m.next = "responding"
-            with m.State("responding"):
-                with m.If(Mux(writing, bus.bready, bus.rready)):
-                    m.d.sync += [bus.bvalid.eq(0), bus.rvalid.eq(0)]
-                    m.next = "idle"
+        queued, asking, wants_write = Signal(), Signal(), bus.awvalid & bus.wvalid
+        with m.If(asking):
+            with m.If(free | timed_out):
+                m.d.sync += [
+                    asking.eq(0),
+                    response.eq(Mux(timed_out | access.refused, SLVERR, OKAY)),
+                    bus.rdata.eq(Mux(timed_out, 0, access.result)),
+                    bus.bvalid.eq(writing),
+                    bus.rvalid.eq(~writing),
+                ]
+        with m.Elif(queued):
+            with m.If(free & ~timed_out):
+                m.d.sync += [
+                    access.asked.eq(~access.asked),
+                    access.write.eq(writing),
+                    access.word.eq(Mux(writing, bus.awaddr, bus.araddr)[2:]),
+                    access.whole.eq(writing & bus.wstrb.all()),
+                    access.data.eq(Mux(writing, bus.wdata, 0)),
+                ]
+            with m.If(free | timed_out):
+                m.d.sync += [queued.eq(0), asking.eq(1), taken.eq(1)]
+        with m.Elif((wants_write | bus.arvalid) & ~bus.bvalid & ~bus.rvalid):
+            m.d.sync += [queued.eq(1), waited.eq(0), writing.eq(wants_write & ~(bus.arvalid & writing))]
         return m
