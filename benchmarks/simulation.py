@@ -75,8 +75,9 @@ def model_row(levels: int, redundancy: int, select: str) -> str:
     plain = best_rate(partial(plain_model, plan, bits), few)
     quiet = best_rate(partial(chip.sample, volts), samples)
     noisy = best_rate(partial(Chip.draw(plan, noise=NOISE).sample, volts[:few]), few)
-    rates = " | ".join(f"{rate / 1e6:.3g}" for rate in (quiet, noisy))
-    return f"| {levels} × {redundancy}, {select} | {packed / 1e6:.3g} | {plain / 1e6:.3g} | {packed / plain:.1f}× | {rates} |"
+    cells = [f"{rate / 1e6:.3g}" for rate in (packed, plain, quiet, noisy)]
+    cells.insert(2, f"{packed / plain:.1f}×")
+    return f"| {levels} × {redundancy}, {select} | {' | '.join(cells)} |"
 
 
 def verify_seconds(simulator: str, samples: int) -> float:
@@ -111,7 +112,7 @@ def measure() -> str:
             "|---|--:|--:|--:|--:|--:|",
             *(model_row(*shape) for shape in SHAPES),
             "",
-            "`verify 32x32` from end to end: stimulus, golden model, RTL and comparison, in CPU time over all processes.",
+            "`verify 32x32` from end to end: stimulus, golden model, RTL and comparison, in all processes.",
             "The start-up is a run of one sample with Verilator's build cached, and the rate leaves it out.",
             "",
             "| `--sim` | Samples | Start-up, s | Samples a CPU second | Over `verilator-cocotb` |",

@@ -46,7 +46,7 @@ def reorient(words: Words, width: int, *, inverted: bool, reversed: bool) -> Wor
         mirrored = np.frombuffer(words[::-1].tobytes().translate(_MIRRORED)[::-1], np.uint8)
         # Mirroring whole bytes leaves the unused bits at the bottom of each word.
         spare = -width % 8
-        flat = mirrored >> spare
+        flat: Words = mirrored >> np.uint8(spare)
         if spare:
             flat[:-1] |= mirrored[1:] * np.uint8(1 << 8 - spare)
         words = flat.reshape(words.shape)

@@ -67,10 +67,20 @@ def run_bench(
 
 
 class CocotbBuild:
-    """Verilog compiled in `folder` for cocotb. With `traced`, its `$dumpvars` write a VCD."""
+    """Verilog compiled in `folder` for cocotb. With `traced`, its `$dumpvars` write a VCD.
+
+    Without `all_signals`, Verilator shows the bench only those marked public, and builds and runs much faster.
+    """
 
     def __init__(
-        self, sources: Sequence[PathName], top: str, simulator: str, folder: Path, *, traced: bool = False
+        self,
+        sources: Sequence[PathName],
+        top: str,
+        simulator: str,
+        folder: Path,
+        *,
+        traced: bool = False,
+        all_signals: bool = True,
     ) -> None:
         if simulator not in ("icarus", "verilator"):
             raise InputError(f"simulator = {simulator!r}: cocotb benches run on icarus or verilator")
@@ -80,7 +90,7 @@ class CocotbBuild:
         if simulator == "icarus":
             self._build_icarus(files)
         else:
-            self._build_verilator(files)
+            self._build_verilator(files, all_signals)
 
     def _build_icarus(self, files: list[Path]) -> None:
         require("iverilog")
@@ -95,9 +105,9 @@ class CocotbBuild:
         if not succeeds(command, self.log, env=_environment()):
             raise InputError(f"Icarus cannot compile the Verilog: {cause(self.log)}")
 
-    def _build_verilator(self, files: list[Path]) -> None:
+    def _build_verilator(self, files: list[Path], all_signals: bool) -> None:
         libraries = shlex.quote(str(config.libs_dir))
-        options = ["--vpi", "--public-flat-rw", "-CFLAGS", _WIDE_SIGNALS, *["--trace"] * self._traced]
+        options = ["--vpi", "-CFLAGS", _WIDE_SIGNALS, *["--public-flat-rw"] * all_signals, *["--trace"] * self._traced]
         options += ["-LDFLAGS", f"-Wl,-rpath,{libraries} -L{libraries} -lcocotbvpi_verilator"]
         main = (config.share_dir / "lib" / "verilator" / "verilator.cpp").read_text(encoding="utf-8")
         program = self._folder / self._top

@@ -58,7 +58,7 @@ def compile_program(
                 (folder / "main.cpp").write_text(main, encoding="utf-8")
                 if not succeeds([verilator, *_OPTIONS, *options, "--top-module", top, "main.cpp", *files], log):
                     raise InputError(f"Verilator cannot compile the Verilog: {cause(log)}")
-                _make(log, cache_folder() / toolchain)
+                _make(log, cache_folder() / toolchain, through_vpi="--vpi" in options)
                 _store(folder / "program", cached)
             cached.touch()
             shutil.copy(cached, program)
@@ -75,15 +75,20 @@ def _version(verilator: str, log: Path, oldest: tuple[int, int]) -> str:
     return found[0]
 
 
-def _make(log: Path, runtime: Path) -> None:
+def _make(log: Path, runtime: Path, *, through_vpi: bool) -> None:
     """Verilator's own library takes longer to compile than most cores, so its objects are kept in `runtime`."""
     folder = log.parent
     for kept in runtime.glob("*.o"):
         shutil.copy(kept, folder)
-    command = [require("make"), "-f", "Vtop.mk", f"-j{os.cpu_count() or 1}", "OPT_FAST=-O1", "OPT_GLOBAL=-O1"]
+    # Only VPI spends its time in that library.
+    effort = ["OPT_FAST=-O1", "OPT_GLOBAL=-O1" if through_vpi else "OPT_GLOBAL=-O0"]
+    command = [require("make"), "-f", "Vtop.mk", f"-j{os.cpu_count() or 1}", *effort]
     if not succeeds(command, log):
-        if re.search(r"Error 127|No such file or directory\n.*Error", read_log(log)):
-            raise MissingToolError(f"Verilator needs a C++ compiler ({cause(log)}); run: sudo apt-get install g++")
+        if "Error 127" in read_log(log):
+            raise MissingToolError(
+                f"Verilator's C++ compiler is not on PATH ({cause(log)}); "
+                "run: sudo apt-get install g++ (or activate the conda environment that holds Verilator)"
+            )
         raise CheckError(f"the C++ from Verilator does not compile: {cause(log)}")
     for built in folder.glob("verilated*.o"):
         if not (runtime / built.name).exists():

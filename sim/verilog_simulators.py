@@ -83,7 +83,7 @@ class CocotbSimulator(VerilogSimulator):
     block_clocks = 256
 
     def __init__(self, design: Design, simulator: str, folder: Path, *, traced: bool) -> None:
-        self._build = CocotbBuild(design.sources, WRAPPER, simulator, folder, traced=traced)
+        self._build = CocotbBuild(design.sources, WRAPPER, simulator, folder, traced=traced, all_signals=False)
         super().__init__(design, self._build.log)
 
     def _start(self, link: int) -> AbstractContextManager[Process]:

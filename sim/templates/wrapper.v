@@ -1,13 +1,13 @@
 // Gives every core the same face: other inputs are tied low, and the stages' probes come out as one port.
 module {{ wrapper }} (
-    input wire clk,
-    input wire rst,
-    input wire i_valid,
-    input wire [{{ widths.i_bits - 1 }}:0] i_bits,
-    output wire o_valid,
-    output wire [{{ widths.o_code - 1 }}:0] o_code,
-    output wire [{{ widths.o_clipped - 1 }}:0] o_clipped,
-    output wire [{{ probe_bits - 1 }}:0] probes
+    input wire clk /*verilator public_flat_rw*/,
+    input wire rst /*verilator public_flat_rw*/,
+    input wire i_valid /*verilator public_flat_rw*/,
+    input wire [{{ widths.i_bits - 1 }}:0] i_bits /*verilator public_flat_rw*/,
+    output wire o_valid /*verilator public_flat_rw*/,
+    output wire [{{ widths.o_code - 1 }}:0] o_code /*verilator public_flat_rw*/,
+    output wire [{{ widths.o_clipped - 1 }}:0] o_clipped /*verilator public_flat_rw*/,
+    output wire [{{ probe_bits - 1 }}:0] probes /*verilator public_flat_rw*/
 );
     {{ top }} core (
 {%- for name in idle %}

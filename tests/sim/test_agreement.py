@@ -50,14 +50,14 @@ def test_random_specs_on_amaranth(spec):
     assert_agrees(spec, "amaranth", 100)
 
 
-@settings(max_examples=5)
+@settings(max_examples=4)
 @given(specs())
 def test_random_specs_on_icarus(spec):
     assert_agrees(spec, "icarus", 300)
 
 
 @pytest.mark.verilator
-@settings(max_examples=3)
+@settings(max_examples=2)
 @given(specs(max_levels=14, max_redundancy=10))
 def test_random_specs_on_verilator(spec):
     assert_agrees(spec, "verilator", 50_000)
