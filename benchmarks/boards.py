@@ -35,7 +35,7 @@ def sine_enob(board: BoardClient) -> float:
 def print_round_trip(preset: str) -> None:
     with connect(preset, "sim://") as board:
         print(self_test(board).summary())
-        before, ramp = sine_enob(board), capture(board, "ramp", samples=1024)
+        before, ramp = sine_enob(board), capture(board, "ramp")
         board.upload(apply_calibration(preset, calibrate_indices(preset, ramp.columns["index"], ramp=ramp.ends)))
         print(f"sine ENOB of the simulated {preset}: {before:.2f} before calibration, {sine_enob(board):.2f} after")
 

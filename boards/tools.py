@@ -1,5 +1,6 @@
 """Running Yosys, nextpnr and their kin from the YoWASP packages."""
 
+import os
 import shutil
 import subprocess
 import sysconfig
@@ -34,6 +35,8 @@ def run_tool(name: str, *arguments: str, folder: Path) -> str:
     result = subprocess.run(
         [tool_path(name), *arguments],
         cwd=folder,
+        # A tool that is interrupted leaves its own scratch files, so they go where ours are.
+        env=os.environ | {"TMPDIR": str(folder.absolute())},
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         encoding="utf-8",

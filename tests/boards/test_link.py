@@ -1,6 +1,7 @@
 """Whatever goes wrong on the line gives a clear error or the right answer, and the next command works."""
 
 import os
+import random
 import select
 import threading
 from contextlib import contextmanager
@@ -33,6 +34,7 @@ def line():
 
 @pytest.fixture
 def board(line):
+    random.seed(0)  # of the tags, which decide the CRCs and so where the escapes fall
     line.sent_at, line.heard_at, line.replacement = None, None, b""
     return BoardClient(PLAN, line)
 
