@@ -155,7 +155,7 @@ def _check_against_nominal(
         return
     middles = (inner[cells] + inner[cells + 1]) / 2
     line = np.polynomial.Polynomial.fit(middles, nominal[cells], 1, w=np.diff(inner)[cells] ** 0.5)
-    ends = np.array([ladder.low, ladder.high])
+    ends = middles[[0, -1]]
     excess = np.abs(line(ends) - ends).max() - 3 * nominal_error
     shown = f"the uncalibrated converter puts the input at about {line(edges[0]):.3g} to {line(edges[-1]):.3g} V"
     if excess > GAIN_ERROR * ladder.span:

@@ -149,7 +149,7 @@ def load_calibration(source: CalibrationLike) -> Calibration:
 def apply_calibration(spec: SpecLike, calibration: CalibrationLike) -> Plan:
     """The plan whose output table holds this chip's calibration. One made for another array is refused."""
     learned, plan = load_calibration(calibration), calibrated_plan(spec)
-    label = "the calibration" if learned is calibration else f"{calibration}:"
+    label = "the calibration" if learned is calibration else str(calibration)
     if difference := learned.made_for.difference(IndexDefinition.of(plan)):
         raise InputError(f"{label} was made for {difference}")
     if gap := uncovered(plan, learned.low, learned.high):

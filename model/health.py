@@ -51,6 +51,7 @@ class Health:
             **{key: getattr(self, key) for key in ("sigma", "sigma_error", "declared_sigma", "mean", "ends")},
             "threshold_error": self.threshold_error,
             "median_noise": np.nanmedian(self.noise),
+            "noise_resolution": np.median(_local_spacing(self.thresholds)) / 2,
             **{key: np.argwhere(getattr(self, key)) for key in ("dead", "noisy", "unswept")},
             "stuck_high": np.argwhere(self.dead & (self.thresholds < 0)),
             "thresholds": self.thresholds,

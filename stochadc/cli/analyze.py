@@ -79,11 +79,11 @@ def _describe(figures: dict[str, Any]) -> Iterator[str]:
         if figures["lsb_volts"]:
             yield f"LSB     {1e3 * figures['lsb_volts']:.4g} mV"
     if health := figures["health"]:
-        sigma, error, declared, mean, noise = (
-            1e3 * health[key] for key in ("sigma", "sigma_error", "declared_sigma", "mean", "median_noise")
-        )
+        keys = "sigma", "sigma_error", "declared_sigma", "mean", "median_noise", "noise_resolution"
+        sigma, error, declared, mean, noise, resolution = (1e3 * health[key] for key in keys)
         yield f"Offsets sigma {sigma:.3g} +/- {error:.2g} mV against {declared:.3g} declared, mean {mean:.2g} mV"
-        yield f"Noise   {noise:.2g} mV rms in the median comparator"
+        level = f"{noise:.2g}" if noise > resolution else f"under about {resolution:.2g}"
+        yield f"Noise   {level} mV rms in the median comparator"
         for label, name in (("Dead", "dead"), ("Noisy", "noisy"), ("Unswept", "unswept")):
             yield f"{label:7} {_some([f'{level}.{column}' for level, column in health[name]])}"
         yield "Comparators are named level.number, from 0; --json gives each one's threshold and noise."

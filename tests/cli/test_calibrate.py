@@ -8,7 +8,6 @@ from support import run_cli
 from stochadc.cli.common import load_plan
 from stochadc.model.analysis import analyze
 from stochadc.model.calibration import load_calibration
-from stochadc.model.spec_file import load_spec
 
 SPEC = EXAMPLE / "chip.toml"
 
@@ -21,7 +20,7 @@ def test_a_table_from_the_ramp_improves_the_sine(tmp_path):
     assert figures["enob_after"] > figures["enob_before"] + 1
     before, after = (analyze(EXAMPLE / "sine.csv", spec=SPEC, calibration=table).tone.enob for table in (None, output))
     assert after > before + 1
-    plan = load_plan(load_spec(SPEC, {"backend.output": None}), output)
+    plan = load_plan(EXAMPLE / "core.toml", output)
     assert plan.volts(plan.table[64]) == pytest.approx(load_calibration(output).volts[64], abs=plan.volts_per_code)
 
 

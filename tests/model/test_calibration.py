@@ -178,7 +178,7 @@ def test_a_small_gain_error_is_corrected_and_said(tmp_path):
     assert "takes the end points given" in notes[0]
 
 
-CHIP_SPEC = load_spec(EXAMPLE / "chip.toml", {"backend.output": None})
+CHIP_SPEC = load_spec(EXAMPLE / "core.toml")
 VERSION_1 = INPUTS / "calibration_v1.json"
 
 
