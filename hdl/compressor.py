@@ -101,7 +101,7 @@ def _heights(layout: Layout, width: int) -> tuple[int, ...]:
 def _build(pipeline: Pipeline, name: str, heap: Heap, layers: tuple[Layer, ...], width: int) -> Heap:
     channels = heap.layout.channels
     for number, layer in enumerate(layers):
-        pipeline.spend(layer.levels)
+        pipeline.spend(layer.levels, luts=channels * layer.luts(pipeline.fabric))
         bits = pipeline.fetch(heap.bits)
         free = [[k for k, c in enumerate(heap.layout.columns) if c == column] for column in range(width)]
         made: list[tuple[int, Value]] = []

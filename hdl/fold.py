@@ -30,6 +30,7 @@ class Fold(Stage):
             fan_in = min(fabric.lut_inputs, len(groups))
             used = len(groups) // fan_in * fan_in
             merged = join(reduce(operator.xor, groups[start : start + fan_in]) for start in range(0, used, fan_in))
+            pipeline.luts += len(merged)
             name = f"groups{len(groups)}"
             held = pipeline.hold(name, join([pipeline.lut_level(name).wire("merged", merged), *groups[used:]]))
         pipeline.close_cycle()

@@ -43,6 +43,7 @@ class Lane(Stage):
         levels, redundancy, moves = plan.levels, plan.redundancy, plan.positions > 1
         self._pipeline, i_bits = Pipeline(fabric), Signal(plan.comparators)
         self.probes: list[Probe] = []
+        self.stages: dict[str, Stage] = {}
         banking = Banking(levels=levels, window=plan.window, fold=plan.fold, in_order=needs_order(plan))
         counted = plan.window if plan.fold else levels
 
@@ -86,7 +87,7 @@ class Lane(Stage):
     def _add(self, name: str, stage: Stage, **inputs: Held) -> list[Held]:
         """Start a stage as soon as its last input is ready, and return its outputs."""
         pipeline = self._pipeline
-        pipeline.m.submodules[name] = stage
+        pipeline.m.submodules[name] = self.stages[name] = stage
         pipeline.cycle = max(held.cycle for held in inputs.values())
         pipeline.m.d.comb += [getattr(stage, port).eq(pipeline.fetch(held)) for port, held in inputs.items()]
         outputs = [port for port in stage.signature.members if port not in inputs]

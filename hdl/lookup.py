@@ -36,7 +36,7 @@ def logic_lookup(pipeline: Pipeline, name: str, address: Held, rows: Bools) -> H
         return place.wire(f"{name}_nodes", Cat(Const(0b10, 2), pipeline.fetch(nodes)))
 
     for number, level in enumerate(diagram.levels):
-        pipeline.spend(level.delay)
+        pipeline.spend(level.delay, luts=level.luts)
         place = pipeline.lut_level(f"{name}{number}")
         for decision in level.decisions:
             source, label = with_constants(place), f"{name}_by{decision.bit}"

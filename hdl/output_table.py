@@ -45,7 +45,7 @@ def _absolute(pipeline: Pipeline, plan: Plan, index: Held) -> tuple[Value, Value
     code = add_up(pipeline, "code", combine(pipeline, "terms", terms), width=plan.code_bits)
     pipeline.time = max(pipeline.time, flagged)
     # The core's blanking is one more level.
-    pipeline.spend()
+    pipeline.spend(luts=plan.code_bits + 1)
     return pipeline.fetch(code), pipeline.fetch(clips)
 
 
@@ -70,7 +70,7 @@ def _relative(pipeline: Pipeline, plan: Plan, index: Held, first: Held) -> tuple
     pipeline.time = max(pipeline.time, looked_up)
     total = add_up(pipeline, "estimate", combine(pipeline, "terms", terms), width=width)
 
-    pipeline.spend(2 if ends or width - top > 3 else 1)
+    pipeline.spend(2 if ends or width - top > 3 else 1, luts=plan.code_bits + 1)
     estimate = pipeline.fetch(total)
     at_bottom, at_top = pipeline.fetch(ends) if ends else (Const(0), Const(0))
     below = pipeline.wire("below", (estimate[-1] | at_bottom) & ~at_top)

@@ -27,6 +27,7 @@ class Pipeline:
         self.m, self.fabric = Module(), fabric
         self.cycle = 0
         self.levels_used = 0
+        self.luts = self.flip_flops = 0  # as planned, for the area estimate
 
     @property
     def time(self) -> tuple[int, int]:
@@ -37,11 +38,12 @@ class Pipeline:
     def time(self, value: tuple[int, int]) -> None:
         self.cycle, self.levels_used = value
 
-    def spend(self, levels: int = 1) -> None:
+    def spend(self, levels: int = 1, *, luts: int = 0) -> None:
         """Make room for logic this many LUTs deep, in a new cycle if the present one is too full."""
         if self.levels_used + levels > self.fabric.depth:
             self.close_cycle()
         self.levels_used += levels
+        self.luts += luts
 
     def close_cycle(self) -> None:
         if self.levels_used:
@@ -76,6 +78,7 @@ class Pipeline:
             register = Signal(len(held.copies[-1]), name=f"{held.name}_q{len(held.copies)}", reset_less=True)
             self.m.d.sync += register.eq(held.copies[-1])
             held.copies.append(register)
+            self.flip_flops += len(register)
         return held.copies[self.cycle - held.cycle]
 
 
@@ -92,6 +95,7 @@ class Stage(wiring.Component):
             setattr(self, name, signal)
         pipeline.m.d.comb += [getattr(self, name).eq(value) for name, value in outputs.items()]
         self._module, self.latency = pipeline.m, pipeline.cycle
+        self.luts, self.flip_flops = pipeline.luts, pipeline.flip_flops
 
     def elaborate(self, platform: object) -> Module:
         return self._module

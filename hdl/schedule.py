@@ -40,6 +40,9 @@ class Layer:
     placements: tuple[Placement, ...]
     levels: int = 1
 
+    def luts(self, fabric: Fabric) -> int:
+        return sum(_luts(placed, fabric) for placed in self.placements)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Leftover:
@@ -136,7 +139,7 @@ def _after(state: _State, layer: Layer, fabric: Fabric, waiting_bits: int) -> _S
             heights[placed.column + offset] -= placed.copies * need
         for offset in range(placed.outputs):
             heights[placed.column + offset] += placed.copies
-    luts = state.luts + sum(_luts(placed, fabric) for placed in layer.placements)
+    luts = state.luts + layer.luts(fabric)
     levels_used = state.levels_used + layer.levels
     return _State(tuple(heights), luts, state.flip_flops, state.cycle, levels_used, (*state.layers, layer))
 

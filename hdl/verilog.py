@@ -42,6 +42,8 @@ def to_verilog(component: wiring.Component, top: str = DEFAULT_TOP) -> str:
     if result.returncode:
         raise CheckError(f"Yosys could not write the Verilog: {result.stderr.strip()}")
     modules = result.stdout[result.stdout.index("module ") :]
+    # Signals of no bits, such as the position of a window that cannot move, are unused but still declared.
+    modules = re.sub(r"^ *(wire|reg) \[-1:0\] .*\n", "", modules, flags=re.M)
     modules = re.sub(
         rf"^(?=module {top}__\w+{LUT_LEVEL_SUFFIX}\()", '(* keep_hierarchy = "yes" *)\n', modules, flags=re.M
     )

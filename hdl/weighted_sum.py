@@ -65,7 +65,7 @@ def _looked_up_terms(pipeline: Pipeline, plan: Plan, window: Heap, first: Held) 
     rows = np.array([np.roll(row, position) for position, row in enumerate(plan.weights)])
     table = bit_columns(rows.ravel(), bits).reshape(*rows.shape, bits).transpose(0, 2, 1).reshape(len(rows), -1)
     looked_up = logic_lookup(pipeline, "weights", first, table)
-    pipeline.spend()
+    pipeline.spend(luts=layout.width * bits)
     weights, counts = pipeline.fetch(looked_up), pipeline.fetch(window.bits)
     shifts = np.repeat(np.arange(bits), plan.window)
     products = join(

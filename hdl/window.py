@@ -105,6 +105,8 @@ class Window(Stage):
                 planes = [_halve(plane, upper) for plane in planes]
                 self.layout = replace(self.layout, channels=size)
             held = pipeline.hold(f"step{step}", join(planes))
+            moved = len(bits) - self.layout.width if self.layout.channels < channels else self.layout.width
+            pipeline.luts += moved // (2 * fabric.muxes_per_lut - 1)
         pipeline.time = max(pipeline.time, placed)
         pipeline.close_cycle()
         outputs = {"o_first": pipeline.fetch(first), "o_window": pipeline.fetch(held)}

@@ -8,6 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Discriminator, Fiel
 MAX_COMPARATORS = 65536
 MAX_CODE_BITS = 24
 MAX_LANES = 16
+_SYNONYMS = {"gaussian": "normal", "on_chip": "on-chip"}
 
 
 def _not_boolean(value: Any) -> Any:
@@ -17,7 +18,10 @@ def _not_boolean(value: Any) -> Any:
 
 
 def _folded(value: Any) -> Any:
-    return value.strip().lower() if isinstance(value, str) else value
+    if not isinstance(value, str):
+        return value
+    word = value.strip().lower()
+    return _SYNONYMS.get(word, word)
 
 
 Count = Annotated[int, BeforeValidator(_not_boolean)]

@@ -1,6 +1,7 @@
 """Reading a spec from a TOML file, a preset or a mapping, with one-line errors."""
 
 import json
+import re
 import tomllib
 from collections.abc import Mapping
 from importlib.resources import files
@@ -40,9 +41,14 @@ def load_spec(source: SpecLike, changes: Mapping[str, Any] | None = None) -> Spe
         return _validated(_lower_keys(source, ""), changes or {}, "")
     label = f"{source}: "
     try:
-        sections = _lower_keys(tomllib.loads(_read(source)), label)
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{label}not a TOML spec in UTF-8: {error}") from None
+        text = _read(source)
+        sections = _lower_keys(tomllib.loads(text), label)
+    except UnicodeDecodeError:
+        raise InputError(f"{label}not a TOML spec: it is not UTF-8 text") from None
+    except tomllib.TOMLDecodeError as error:
+        place = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(place[1]) - 1 if place else -1].strip()[:60]
+        raise InputError(f"{label}not a TOML spec: {error}: {line!r}") from None
     for section in sections.values():
         if isinstance(section, dict) and isinstance(section.get("file"), str):
             section["file"] = Path(source).absolute().parent / section["file"]

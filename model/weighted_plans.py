@@ -154,7 +154,8 @@ def linear_plan(spec: Spec, ladder: Ladder, forecast: Forecast) -> Plan:
     centres = (ladder.centres(window) - ladder.low) / code_volts
 
     def rounded(bits: int) -> tuple[Ints, Ints]:
-        weights = np.rint(gains * 2**bits).astype(np.int64)
+        # With no weight of zero, only an empty window has an empty sum, so the ends can be told apart.
+        weights = np.maximum(1, np.rint(gains * 2**bits)).astype(np.int64)
         expected = redundancy * (weights * ladder.law.cdf(overdrives)).sum(axis=1)
         return weights, np.rint(centres * 2**bits - expected + (2**bits - 1) / 2).astype(np.int64)
 

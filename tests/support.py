@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+from amaranth import ClockDomain, Module
+from amaranth.sim import Simulator
 from hypothesis import strategies as st
 
 from stochadc.model.compiler import compile_plan
@@ -61,3 +63,21 @@ def run_cli(*arguments, cwd=None):
     """Run the command line as a user does."""
     command = [sys.executable, "-m", "stochadc", *map(str, arguments)]
     return subprocess.run(command, cwd=cwd, capture_output=True, text=True, check=False)
+
+
+def stream_through(stage, port_in, port_out, words):
+    """What a pipelined stage answers to these words, given one a clock."""
+    top, seen = Module(), []
+    top.domains.sync, top.submodules.stage = ClockDomain("sync"), stage
+
+    async def bench(ctx):
+        for word in [*words, *[0] * stage.latency]:
+            ctx.set(port_in, word)
+            seen.append(ctx.get(port_out))
+            await ctx.tick()
+
+    simulator = Simulator(top)
+    simulator.add_clock(1e-6)
+    simulator.add_testbench(bench)
+    simulator.run()
+    return seen[stage.latency :]

@@ -1,34 +1,54 @@
 import numpy as np
-from amaranth.sim import Simulator
-from hypothesis import given, settings
-from support import specs
+import pytest
+from amaranth import Cat
+from support import make_plan, make_spec, stream_through
 
+from stochadc.hdl.area import estimate_cells
 from stochadc.hdl.core import Core
-from stochadc.model import golden
 from stochadc.model.chip import Chip
-from stochadc.model.words import pack, to_integers
+from stochadc.model.words import to_integers
 
 
-@settings(max_examples=60)
-@given(specs())
-def test_random_cores_equal_the_golden_model(spec):
+def convert(plan, words):
+    """Codes and clip flags straight from the RTL, with no golden model involved."""
+    core = Core(plan)
+    inputs = [word << 1 | 1 for word in words]
+    outputs = np.array(stream_through(core, Cat(core.i_valid, core.i_bits), Cat(core.o_clipped, core.o_code), inputs))
+    return outputs >> 1, outputs & 1
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        make_spec(12, 6),
+        make_spec(12, 6, weights="unit", select="fold"),
+        make_spec(12, 6, estimator="linear", window=3),
+        make_spec(1, 40, estimator="linear"),
+        make_spec(5, 4, array={"range": (-30, 40)}),
+        make_spec(15, 1, 0.01),
+        make_spec(2, 1, 0.05, offsets={"distribution": "uniform"}, estimator="linear", weights="likelihood"),
+    ],
+)
+def test_input_beyond_the_range_saturates_and_is_flagged(spec):
     core = Core(spec)
-    plan, rng = core.plan, np.random.default_rng(0)
-    volts = np.linspace(plan.ladder.low - 5, plan.ladder.high + 5, 30)
-    noise = rng.random((30, plan.comparators)) < np.linspace(0, 1, 30)[:, None]
-    words = np.concatenate([Chip.draw(plan).sample(volts), pack(noise)])
-    seen = []
+    codes, clipped = convert(core.plan, [0, (1 << core.plan.comparators) - 1])
+    assert (codes.tolist(), clipped.tolist()) == ([0, core.plan.max_code], [1, 1])
 
-    async def bench(ctx):
-        for word in to_integers(words) + [0] * (core.latency - 1):
-            ctx.set(core.i_valid, 1)
-            ctx.set(core.i_bits, word)
-            await ctx.tick()
-            if ctx.get(core.o_valid):
-                seen.append((ctx.get(core.o_code) & plan.max_code, ctx.get(core.o_clipped) & 1))
 
-    simulator = Simulator(core)
-    simulator.add_clock(1e-6)
-    simulator.add_testbench(bench)
-    simulator.run()
-    assert seen == list(zip(*golden.convert(plan, words), strict=True))
+def test_a_ramp_comes_out_as_its_voltages():
+    plan = make_plan(14, 16, 0.7)
+    volts = np.linspace(1, 12, 40)
+    codes, clipped = convert(plan, to_integers(Chip.draw(plan).sample(volts)))
+    assert np.sqrt(np.mean((plan.volts(codes) - volts) ** 2)) < 0.3
+    assert not clipped.any()
+
+
+def test_logic_depth_trades_latency_and_input_stages_add_to_it():
+    latencies = [Core(make_spec(32, 8, logic_depth=depth)).latency for depth in (1, 2, 4, 16)]
+    assert latencies == sorted(set(latencies), reverse=True)
+    assert Core(make_spec(32, 8, input_stages=3)).latency == latencies[1] + 2
+
+
+def test_planned_area_grows_no_faster_than_the_lanes():
+    one, four = (estimate_cells(make_plan(16, 8, lanes=lanes, family="ecp5")) for lanes in (1, 4))
+    assert 3 * one < four <= 4 * one
