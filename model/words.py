@@ -11,8 +11,6 @@ from numpy.typing import ArrayLike, NDArray
 from .arrays import Bools, Ints
 
 Words = NDArray[np.uint8]
-# Eight bytes read from a byte boundary hold this many bits that start anywhere.
-MAX_FIELD_BITS = 56
 _MIRRORED = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 
 
@@ -57,7 +55,7 @@ def reorient(words: Words, width: int, *, inverted: bool, reversed: bool) -> Wor
 
 
 def fields(words: Words, starts: Ints, widths: Ints | int) -> NDArray[np.int64]:
-    """Each word's numbers that begin at the bit positions `starts` and are at most `MAX_FIELD_BITS` wide."""
+    """Each word's numbers that begin at the bit positions `starts` and are at most 56 bits wide."""
     padded = np.zeros((len(words), words.shape[1] + 7), np.uint8)
     padded[:, :-7] = words
     unaligned = np.ndarray(words.shape, "<i8", padded, strides=(padded.shape[1], 1))

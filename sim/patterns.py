@@ -11,7 +11,8 @@ from stochadc.model.chip import Chip
 from stochadc.model.plan import Plan
 from stochadc.model.words import Words, pack, reorient, word_bytes
 
-_SAMPLES_PER_CHIP_COMPARATOR = 16  # drawing a chip costs about as much as one sample for each of its comparators
+_SUMS_WITHOUT_TABLE = 4096
+_SAMPLES_PER_CHIP_COMPARATOR = 16  # a chip is used this long, so that drawing it is a small part of the cost
 
 
 @dataclass(frozen=True)
@@ -35,15 +36,14 @@ class Patterns:
 
     def directed(self) -> list[Directed]:
         plan = self._plan
-        indices = 1 + (plan.comparators if plan.absolute else plan.max_sum)
+        top = plan.comparators if plan.absolute else plan.max_sum
+        steps = _SUMS_WITHOUT_TABLE if plan.table is None else top
         return [
             Directed(2, self.constant, 0.02),
             Directed(2 * plan.comparators, self.single_bit, 0.04),
             Directed(plan.levels + 1, self.window_position, 0.16, passes=2),
             Directed(2 * plan.positions, self.extreme_window, 0.08),
-            Directed(
-                min(indices, 1 << 18), lambda case: self.table_index(case * indices // min(indices, 1 << 18)), 0.45, 4
-            ),
+            Directed(steps + 1, lambda case: self.table_index(case * top // steps), 0.45, passes=4),
         ]
 
     def random(self) -> list[Callable[[int], Words]]:
