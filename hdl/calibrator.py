@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 """On-chip calibration: clear the histogram, gather it, integrate it and load the result."""
 
 from amaranth import Module, Mux, Signal, signed
@@ -94,8 +95,8 @@ class Calibrator(wiring.Component):
         stated, (own_low, own_span) = delayed(m, "stated", any_in_groups(m, "spans", span, 4)), self._rules.own_ramp
         sampling = delayed(m, "sampling", gathering)
         m.d.comb += [
-            address.i_clear.eq(delayed(m, "resting", ~clearing & ~integrating)),
-            address.i_count.eq(delayed(m, "stepping", clearing | integrator.o_write)),
+            address.i_clear.eq(~clearing & ~integrating),
+            address.i_count.eq(clearing | integrator.o_write),
             gate.i_listen.eq(delayed(m, "listening", gathering | integrating)),
             gate.i_stated.eq(stated),
             gate.i_valid.eq(self.i_valid),

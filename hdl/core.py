@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 """The whole backend."""
 
 from amaranth import Cat, Module, Signal, Value

@@ -1,14 +1,15 @@
 """An event counter whose clock does not depend on its width."""
 
-from amaranth import Cat, Const, Module, Signal
+from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from .delay import delayed
 from .settling_sum import settling_clocks, settling_sum
 
 
 class Counter(wiring.Component):
-    """`o_value` is exact in every clock until it overflows; `o_overflow` then stays high. `i_clear` beats `i_count`.
+    """`o_value` follows the inputs by two clocks. Once it wraps, `o_overflow` stays high. `i_clear` beats `i_count`.
 
     Only the lowest bits count at full rate. The next value of the others is worked out while those go round.
     """
@@ -23,15 +24,23 @@ class Counter(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m, width = Module(), len(self.o_value)
-        fast = Signal(min(width, settling_clocks(width + 1).bit_length()))
-        slow, at_turn = Signal(width - len(fast)), Signal()
+        fast = Signal(min(width, settling_clocks(width + 1).bit_length()), reset_less=True)
+        slow = Signal(width - len(fast), reset_less=True)
+        at_turn = Signal(reset_less=True)
+        # Reset acts as a clear, and the enable of the wide part is a register: logic before an enable is slow.
+        clear = Signal(init=1)
+        carry = Signal(init=1)
+        count = delayed(m, "count", self.i_count)
         following = settling_sum(m, "following", Cat(slow, 0), Const(1, 1))
-        m.d.sync += self.o_overflow.eq(~self.i_clear & (self.o_overflow | self.i_count & at_turn & following[-1]))
-        with m.If(self.i_clear):
-            m.d.sync += [fast.eq(0), at_turn.eq(0), slow.eq(0)]
-        with m.Elif(self.i_count):
-            m.d.sync += [fast.eq(fast + 1), at_turn.eq(fast == (1 << len(fast)) - 2)]
-            with m.If(at_turn):
-                m.d.sync += slow.eq(following)
+        turning = ~clear & (count & (fast == (1 << len(fast)) - 2) | ~count & at_turn)
+        m.d.sync += [
+            clear.eq(self.i_clear),
+            carry.eq(self.i_clear | self.i_count & turning),
+            at_turn.eq(turning),
+            fast.eq(Mux(clear, 0, fast + count)),
+            self.o_overflow.eq(~clear & (self.o_overflow | carry & following[-1])),
+        ]
+        with m.If(carry):
+            m.d.sync += slow.eq(Mux(clear, 0, following))
         m.d.comb += self.o_value.eq(Cat(fast, slow))
         return m

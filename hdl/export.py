@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 """Everything that `generate` writes: the Verilog, its manifest, and the files that take it into a design."""
 
 import json

@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 """Counting how often each index occurs, at one sample a clock, in a RAM that takes several clocks to update."""
 
 from amaranth import Cat, Module, Signal, Value

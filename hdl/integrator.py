@@ -7,7 +7,7 @@ from amaranth.lib.wiring import In, Out
 from stochadc.model.plan import Plan
 from stochadc.model.run_rules import RunRules
 
-from .delay import delayed, flags
+from .delay import delayed
 from .settling_sum import settling_clocks, settling_sum
 
 
@@ -49,13 +49,12 @@ class Integrator(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         idle = delayed(m, "idle", ~self.i_run)
-        phase, step = Signal(self._beat_clocks, init=1), Signal(self._beats, init=1)
+        phase = Signal(self._beat_clocks, init=1)
+        step = Signal(self._beats, reset_less=True)
         beat = phase[-1]
         m.d.sync += phase.eq(Mux(idle, 1, phase.rotate_left(1)))
-        with m.If(idle):
-            m.d.sync += step.eq(1)
-        with m.Elif(beat):
-            m.d.sync += step.eq(step.rotate_left(1))
+        with m.If(delayed(m, "stepping", ~self.i_run | phase[-2])):
+            m.d.sync += step.eq(Mux(idle, 1, step.rotate_left(1)))
         to_middle, to_edge, start_product = step[self._reading_beats : self._reading_beats + 3]
 
         # Twice the number of samples so far. Adding the bin once reaches its middle, and again its upper edge.
@@ -84,7 +83,8 @@ class Integrator(wiring.Component):
         product = Signal(self._product_bits, reset_less=True)
         addend = delayed(m, "addend", Cat(0, self.i_span & share_bit.replicate(len(self.i_span))), reset_less=True)
         following = settling_sum(m, "product", Cat(0, product[:-1]), addend)
-        all_zeros, all_ones = flags("all_zeros", "all_ones")
+        all_zeros = Signal(reset_less=True)
+        all_ones = Signal(reset_less=True)
         with m.If(beat):
             m.d.sync += [
                 # Half a code below `low`'s last bit makes the final truncation round.

@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 """The output table of a calibrated core."""
 
 from dataclasses import replace

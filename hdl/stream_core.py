@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 """The core for Amaranth designs."""
 
 from amaranth import Module

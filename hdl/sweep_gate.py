@@ -42,23 +42,23 @@ class SweepGate(Stage):
         sample = delayed(m, "sample", Cat(pipeline.fetch(zones) & valid.replicate(rows.shape[1]), valid))
         self.listen_latency = pipeline.cycle + 1
 
-        (low, high), (armed, period_ends) = sample[:2], flags("armed", "period_ends")
+        low, high, _, _, entering, *_ = sample
+        armed, period_ends = flags("armed", "period_ends")
         m.d.sync += [armed.eq(listen & (low | armed & ~high)), period_ends.eq(listen & armed & high)]
 
         below, above, inside, has_bin, valid = delayed(m, "heard", sample[2:])
-        ends_seen = Signal(PERIODS + 1)  # in thermometer code
-        counting, counted, binned = flags("counting", "counted", "binned")
+        ends_seen = Signal(PERIODS + 1, reset_less=True)  # in thermometer code
+        counting, binned = flags("counting", "binned")
         was_below, was_above, too_fast = flags("was_below", "was_above", "too_fast")
         m.submodules.period = period = Counter(rules.period_bits)
         m.submodules.total = total = Counter(rules.count_bits)
-        m.d.comb += [period.i_clear.eq(period_ends), period.i_count.eq(inside)]
-        m.d.comb += [total.i_clear.eq(delayed(m, "deaf", ~listen)), total.i_count.eq(counted)]
+        m.d.comb += [period.i_clear.eq(armed & high), period.i_count.eq(entering)]
+        m.d.comb += [total.i_clear.eq(~listen), total.i_count.eq(counting & (inside | stated & valid))]
         m.d.sync += [
             counting.eq(listen & (period_ends & ~ends_seen[-2] | counting & ~period_ends)),
             was_below.eq(listen & (was_below | counting & below)),
             was_above.eq(listen & (was_above | counting & above)),
             too_fast.eq(listen & (too_fast | counting & period_ends & ~period.o_overflow)),
-            counted.eq(counting & (inside | stated & valid)),
             # The last entry of a table is fixed, so the highest index needs no bin.
             binned.eq(counting & (inside | stated & has_bin)),
         ]

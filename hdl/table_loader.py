@@ -6,6 +6,7 @@ from amaranth.lib import data
 
 from stochadc.model.plan import Plan
 
+from .counter import Counter
 from .delay import delayed, flags
 from .fabric import Fabric
 from .lookup import logic_lookup
@@ -34,14 +35,11 @@ class TableLoader(Stage):
         pipeline, load, update = Pipeline(fabric), Signal(load_layout(plan)), Signal(update_layout(plan))
         m, entry = pipeline.m, pipeline.hold("entry", load.entry)
         strobes = delayed(m, "strobes", Cat(load.start, load.write, load.commit, load.cancel))
-        counter = Signal.like(update.index)
-        with m.If(load.start):
-            m.d.sync += counter.eq(0)
-        with m.Elif(strobes[1]):
-            m.d.sync += counter.eq(counter + 1)
-        pipeline.wait_until(1)
-        index = pipeline.hold("index", counter)
-        is_last = logic_lookup(pipeline, "last", index, np.arange(1 << len(counter))[:, None] == plan.comparators)
+        m.submodules.counter = counter = Counter(len(update.index))
+        m.d.comb += [counter.i_clear.eq(load.start), counter.i_count.eq(strobes[1])]
+        pipeline.wait_until(2)
+        index = pipeline.hold("index", counter.o_value)
+        is_last = logic_lookup(pipeline, "last", index, np.arange(1 << len(update.index))[:, None] == plan.comparators)
         pipeline.close_cycle()
 
         start, write, commit, cancel = delayed(m, "decoded", strobes, pipeline.cycle - 1)

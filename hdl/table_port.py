@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 """A calibrated core's tables, and the port through which they are loaded and read."""
 
 from amaranth import Cat, Module, Signal

@@ -5,7 +5,7 @@ from amaranth.lib import wiring
 from amaranth.lib.fifo import AsyncFIFO
 from amaranth.lib.wiring import In, Out
 
-from ..delay import delayed
+from ..delay import delayed, flags
 
 
 class BeatQueue(wiring.Component):
@@ -39,7 +39,8 @@ class BeatQueue(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        gap, last, left = Signal(), Signal(), Signal.like(self.i_packet)
+        gap, last = flags("gap", "last")
+        left = Signal.like(self.i_packet)
         m.submodules.fifo = fifo = AsyncFIFO(
             width=len(self.i_beat) + 2, depth=self._depth, w_domain="sync", r_domain="bus"
         )

@@ -9,6 +9,7 @@ from amaranth.lib.wiring import In, Out
 
 from stochadc.model.registers import ADDRESS_BITS, DATA_BITS
 
+from ..delay import flags
 from .access import ACCESS
 
 OKAY, SLVERR = 0, 2
@@ -42,7 +43,8 @@ class LitePort(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m, bus, access = Module(), self.bus, self.access
-        answered, writing, taken, response = Signal(), Signal(), Signal(), Signal(2)
+        answered, writing, taken, queued, asking = flags("answered", "writing", "taken", "queued", "asking")
+        response = Signal(2)
         m.submodules.answered = FFSynchronizer(access.answered, answered)
         free = self.i_linked & (answered == access.asked)
         waited = Signal(self._timeout_bits + 1)
@@ -52,7 +54,7 @@ class LitePort(wiring.Component):
             m.d.sync += waited.eq(waited + 1)
         m.d.comb += [bus.awready.eq(taken & writing), bus.wready.eq(taken & writing), bus.arready.eq(taken & ~writing)]
         m.d.comb += [bus.bresp.eq(response), bus.rresp.eq(response)]
-        queued, asking, wants_write = Signal(), Signal(), bus.awvalid & bus.wvalid
+        wants_write = bus.awvalid & bus.wvalid
         with m.If(asking):
             with m.If(free | timed_out):
                 m.d.sync += [

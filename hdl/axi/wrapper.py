@@ -143,7 +143,7 @@ class AxiWrapper(wiring.Component):
 
 def _count(m: Module, name: str, event: Value, fields: Any, *, flag: Signal) -> None:
     """The counter is never cleared, and an event beats `clear_flags`, so a host that polls misses nothing."""
-    counter, happened = Counter(len(getattr(fields, name))), Signal(name=f"{name}_event")
+    counter = Counter(len(getattr(fields, name)))
     m.submodules[name] = DomainRenamer("link")(counter)
-    m.d.link += [happened.eq(event), flag.eq(happened | flag & ~fields.clear_flags)]
-    m.d.comb += [counter.i_count.eq(happened), getattr(fields, name).eq(counter.o_value)]
+    m.d.link += flag.eq(event | flag & ~fields.clear_flags)
+    m.d.comb += [counter.i_count.eq(event), getattr(fields, name).eq(counter.o_value)]

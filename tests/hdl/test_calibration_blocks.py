@@ -28,11 +28,11 @@ def test_counter_is_exact_and_remembers_its_overflow(width):
             ctx.set(counter.i_clear, clear)
             ctx.set(counter.i_count, count)
             await ctx.tick()
-            expected = 0 if clear else expected + count
             assert (ctx.get(counter.o_value), ctx.get(counter.o_overflow)) == (
                 expected % 2**width,
                 expected >= 2**width,
             )
+            expected = 0 if clear else expected + count
 
     simulate(counter, bench)
 

@@ -77,5 +77,5 @@ def test_table_port_keeps_its_ends_and_takes_only_whole_tables():
 
 def test_a_relative_plan_has_no_table_to_load():
     for function in (table_entries, RunRules.of):
-        with pytest.raises(InputError, match="backend.calibration"):
+        with pytest.raises(InputError, match="needs backend"):
             function(compile_plan("16x8"))

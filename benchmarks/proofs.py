@@ -1,0 +1,44 @@
+"""The proofs of docs/proofs.md that take too long for the tests. Arguments pick proofs by part of their name."""
+
+import sys
+import time
+from collections.abc import Callable
+
+from stochadc.hdl.fabric import FABRICS
+from stochadc.hdl.window import Banking
+from stochadc.model.spec import Spec
+from stochadc.model.spec_file import load_spec
+from stochadc.proving import prove
+from stochadc.sim.claims import axi, datapath
+from stochadc.sim.claims.claim import Claim
+
+
+def array(levels: int, redundancy: int, **backend: object) -> Spec:
+    ladder = {"levels": levels, "spacing": 1.0, "redundancy": redundancy}
+    return load_spec({"array": ladder, "offsets": {"sigma": 1.0}, "backend": backend})
+
+
+PROOFS: dict[str, Callable[[], Claim]] = {
+    "counts, 32 a level": lambda: datapath.counts_are_sums(FABRICS["generic"], levels=1, redundancy=32, selected=1),
+    "coarse, 32 levels": lambda: datapath.coarse_is_a_sum(FABRICS["generic"], levels=32),
+    "window, 8 of 32 levels": lambda: datapath.window_is_indexing(
+        FABRICS["generic"], Banking(levels=32, window=8, fold=False, in_order=True), redundancy=32
+    ),
+    "core, 8 x 3": lambda: datapath.core_is_plain(array(8, 3, window=4)),
+    "core, on-chip": lambda: datapath.core_is_plain(array(1, 7, calibration="on-chip", code_bits=4)),
+    "valid, 32 x 32": lambda: datapath.valid_keeps_latency("32x32"),
+    "switch, 4 entries": lambda: datapath.tables_switch_whole(array(1, 3, calibration="table", code_bits=2)),
+    "queue, 16 clocks": lambda: axi.queue_loses_only_what_it_reports(depth=4, clocks=16),
+}
+
+if __name__ == "__main__":
+    chosen = [name for name in PROOFS if any(part in name for part in sys.argv[1:] or [""])]
+    if not chosen:
+        sys.exit(f"no such proof; there are: {'; '.join(PROOFS)}")
+    for name in chosen:
+        start, claim = time.perf_counter(), PROOFS[name]()
+        prove(claim)
+        reach = f"for {claim.clocks} clocks" if claim.bounded else "for all time"
+        print(
+            f"{name}: proved {reach}, {len(claim.faults)} faults found, {time.perf_counter() - start:.0f} s", flush=True
+        )

@@ -1,0 +1,147 @@
+"""Each box of the datapath, and the whole core, equals its plainly written twin."""
+
+from amaranth import Array, Cat, Const, Mux, Signal, Value
+
+from stochadc.hdl.coarse import Coarse
+from stochadc.hdl.compressor import Layout
+from stochadc.hdl.core import Core
+from stochadc.hdl.counts import Counts
+from stochadc.hdl.delay import delayed
+from stochadc.hdl.fabric import Fabric
+from stochadc.hdl.window import Banking, Window
+from stochadc.model.compiler import PlanLike
+from stochadc.model.table_port import table_entries
+
+from .claim import Claim, Fault, implies
+from .plain_core import named, plain_entry, plain_first, plain_index, plain_sum, plain_window
+
+_ANY_REGISTER = r"\w+_q\d+"
+# Wrong for one input in 2**width, which simulation would hardly meet.
+_RARELY = "{} ^ (i_bits == 5)"
+
+
+def _numbers(claim: Claim, layout: Layout, bits: Value) -> list[Value]:
+    planes = [bits.word_select(k, layout.channels) for k in range(len(layout.columns))]
+    sums = (
+        plain_sum(plane[channel].shift_left(column) for plane, column in zip(planes, layout.columns, strict=True))
+        for channel in range(layout.channels)
+    )
+    return [named(claim.m, total + layout.offset) for total in sums]
+
+
+def _equal_later(claim: Claim, actual: Value, expected: Value, latency: int, given: Value | None = None) -> Value:
+    due = delayed(claim.m, "due", Const(1) if given is None else given, latency)
+    later = delayed(claim.m, "expected", expected, latency)
+    return implies(due, actual == (later.as_signed() if expected.shape().signed else later))
+
+
+def counts_are_sums(fabric: Fabric, *, levels: int, redundancy: int, selected: int, wait: int = 2) -> Claim:
+    dut = Counts(fabric, levels=levels, redundancy=redundancy, selected=selected, wait=wait)
+    claim = Claim(clocks=dut.latency + 2, faults=[Fault("dut", _ANY_REGISTER, _RARELY)])
+    claim.m.submodules.dut = dut
+    claim.drive(dut, "i_bits")
+    counts = enumerate(_numbers(claim, dut.layout, dut.o_counts))
+    return claim.state(
+        [
+            _equal_later(claim, count, plain_sum(dut.i_bits.word_select(i, redundancy)), dut.latency)
+            for i, count in counts
+        ]
+    )
+
+
+def coarse_is_a_sum(fabric: Fabric, *, levels: int) -> Claim:
+    dut = Coarse(fabric, levels=levels)
+    claim = Claim(clocks=dut.latency + 2, faults=[Fault("dut", _ANY_REGISTER, _RARELY)])
+    claim.m.submodules.dut = dut
+    claim.drive(dut, "i_bits")
+    return claim.state([_equal_later(claim, dut.o_coarse, plain_sum(dut.i_bits), dut.latency)])
+
+
+def window_is_indexing(fabric: Fabric, banking: Banking, *, redundancy: int) -> Claim:
+    levels, window, width = banking.levels, banking.window, redundancy.bit_length()
+    layout = Layout(tuple(range(width)), window if banking.fold else levels)
+    dut = Window(fabric, banking, layout, redundancy=redundancy)
+    claim = Claim(clocks=dut.latency + 2, faults=[Fault("dut", r"step\w+_q\d+"), Fault("dut", r"first\w*_q\d+")])
+    m, counts = claim.m, claim.free("counts", layout.width)
+    m.submodules.dut = dut
+    claim.drive(dut, "i_coarse")
+    m.d.comb += dut.i_counts.eq(delayed(m, "counts", counts, banking.lead(fabric)))
+    first = plain_first(m, dut.i_coarse, levels, window)
+    numbers = _numbers(claim, layout, counts)
+    expected = plain_window(m, numbers, first, levels=levels, window=window, fold_of=banking.fold * redundancy)
+    if not banking.in_order:
+        turned = (Array(expected[(bank - f) % window] for f in range(banking.positions)) for bank in range(window))
+        expected = [named(m, Value.cast(choices[first])) for choices in turned]
+    pairs = zip([dut.o_first, *_numbers(claim, dut.layout, dut.o_window)], [first, *expected], strict=True)
+    return claim.state([_equal_later(claim, *pair, dut.latency, dut.i_coarse <= levels) for pair in pairs])
+
+
+def _outputs_are(core: Core, valid: Value, entries: list[Value]) -> list[Value]:
+    return [
+        core.o_valid == valid,
+        core.o_code == Mux(valid, Cat(entry[:-1] for entry in entries), 0),
+        core.o_clipped == Mux(valid, Cat(entry[-1] for entry in entries), 0),
+    ]
+
+
+def core_is_plain(source: PlanLike) -> Claim:
+    """Also under any pattern of gaps and resets. A table port may do anything but commit, and its RAM hold anything."""
+    core = Core(source)
+    plan, calibration = core.plan, core.plan.spec.backend.calibration
+    faults = [Fault("dut__lane0__weighted_sum", r"sum\w*_q\d+"), Fault("dut", "in_flight", "{} | in_flight")]
+    if calibration != "none":
+        faults.append(Fault("dut__table_port__loader", "loaded", "{} | whole"))
+    # An on-chip calibrator has idle states that induction cannot tell from unreachable ones.
+    clocks = 2 * core.latency + (0 if calibration == "none" else core.switch_latency + plan.comparators)
+    claim = Claim(clocks=clocks, faults=faults, bounded=calibration == "on-chip")
+    m = claim.m
+    m.submodules.dut = core
+    claim.drive(core, "i_valid", "i_bits")
+    words = (core.i_bits.word_select(lane, plan.comparators) for lane in range(plan.lanes))
+    entries = [delayed(m, "entry", plain_entry(m, plan, *plain_index(m, plan, word)), core.latency) for word in words]
+    holds = _outputs_are(core, delayed(m, "valid", core.i_valid, core.latency), entries)
+    if calibration != "none":
+        claim.drive(core, "i_table_start", "i_table_write", "i_table_entry")
+        holds.append(~core.o_table_loaded)
+    return claim.state(holds)
+
+
+def valid_keeps_latency(source: PlanLike) -> Claim:
+    """Needs no arithmetic, so it is quick at any size."""
+    core = Core(source)
+    claim = Claim(clocks=core.latency + 2, faults=[Fault("dut", "o_valid", "in_flight[0]")])
+    claim.m.submodules.dut = core
+    claim.drive(core, "i_valid", "i_bits")
+    valid = delayed(claim.m, "valid", core.i_valid, core.latency)
+    return claim.state([core.o_valid == valid])
+
+
+def tables_switch_whole(source: PlanLike) -> Claim:
+    """Whatever the port does, every code comes from the last whole table that was committed."""
+    core = Core(source)
+    plan, initial = core.plan, table_entries(core.plan).tolist()
+    faults = [Fault("dut__table_port__loader", "bank", "{} ^ (committing_q1 & ~whole)")]
+    claim = Claim(clocks=3 * len(initial) + core.switch_latency + 2, faults=faults, bounded=True)
+    m = claim.m
+    m.submodules.dut = core
+    claim.drive(core, "i_valid", "i_bits", "i_table_start", "i_table_write", "i_table_entry", "i_table_commit")
+    closed = len(initial) + 1
+    written = Signal(range(closed + 1), init=closed)
+    place = named(m, Mux(core.i_table_start, 0, written))
+    now_written = named(m, Mux(place == closed, closed, place + core.i_table_write))
+    accepted = core.i_table_commit & (now_written == len(initial))
+    m.d.sync += written.eq(Mux(accepted, closed, now_written))
+    table: list[Value] = [Const(entry, plan.code_bits + 1) for entry in initial]
+    for index in range(1, len(initial) - 1):
+        spare, change = Signal(plan.code_bits + 1), Signal(plan.code_bits + 1)
+        with m.If(core.i_table_write & (place == index)):
+            m.d.sync += spare.eq(core.i_table_entry)
+        # Held as the difference from the plan's entry, which a reset clears all along the delay.
+        with m.If(accepted):
+            m.d.sync += change.eq(spare ^ table[index])
+        table[index] ^= delayed(m, "change", change, core.switch_latency - 1)
+    words = (core.i_bits.word_select(lane, plan.comparators) for lane in range(plan.lanes))
+    indices = (delayed(m, "index", plain_index(m, plan, word)[0], core.latency) for word in words)
+    entries = [named(m, Value.cast(Array(table)[index])) for index in indices]
+    holds = _outputs_are(core, delayed(m, "valid", core.i_valid, core.latency), entries)
+    return claim.state([*holds, core.o_table_switched == delayed(m, "switched", accepted, core.switch_latency)])

@@ -1,0 +1,73 @@
+"""`prove` also plants each claim's faults, and fails unless the solver finds them."""
+
+import pytest
+from support import make_spec
+
+from stochadc.hdl.fabric import FABRICS
+from stochadc.hdl.window import Banking
+from stochadc.model.errors import CheckError, InputError
+from stochadc.proving import prove
+from stochadc.sim.claims import axi, datapath
+from stochadc.sim.claims.claim import Fault
+
+
+@pytest.mark.parametrize("family", ["ice40", "xc7"])
+def test_counts_are_sums(family):
+    prove(datapath.counts_are_sums(FABRICS[family], levels=3, redundancy=13, selected=2))
+
+
+def test_coarse_is_a_sum():
+    prove(datapath.coarse_is_a_sum(FABRICS["ecp5"], levels=21))
+
+
+@pytest.mark.parametrize(("fold", "in_order"), [(False, True), (True, False)])
+def test_window_is_indexing(fold, in_order):
+    banking = Banking(levels=19, window=5, fold=fold, in_order=in_order)
+    prove(datapath.window_is_indexing(FABRICS["generic"], banking, redundancy=5))
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        make_spec(6, 3, window=4, weight_bits=2),
+        make_spec(5, 2, window=2, select="fold", estimator="linear", array={"inverted": True, "reversed": True}),
+        make_spec(3, 2, window=2, calibration="table", code_bits=3),
+    ],
+)
+def test_core_is_plain(spec):
+    prove(datapath.core_is_plain(spec))
+
+
+def test_valid_keeps_latency():
+    prove(datapath.valid_keeps_latency("16x8"))
+
+
+def test_tables_switch_whole():
+    prove(datapath.tables_switch_whole(make_spec(1, 2, calibration="table", code_bits=2)))
+
+
+def test_lite_port_keeps_the_rules():
+    prove(axi.lite_port_keeps_the_rules())
+
+
+def test_stream_keeps_the_rules():
+    prove(axi.stream_keeps_the_rules())
+
+
+def test_queue_loses_only_what_it_reports():
+    prove(axi.queue_loses_only_what_it_reports(depth=2, clocks=11))
+
+
+@pytest.mark.parametrize(
+    ("change", "error", "message"),
+    [
+        ({"clocks": 1}, CheckError, "neither a proof"),
+        ({"faults": [Fault("dut", r"\w+_q\d+", "{}")]}, CheckError, "still holds"),
+        ({"faults": [Fault("dut", "absent")]}, InputError, "no register"),
+    ],
+)
+def test_a_shallow_induction_or_a_harmless_fault_is_no_success(change, error, message):
+    claim = datapath.coarse_is_a_sum(FABRICS["generic"], levels=9)
+    vars(claim).update(change)
+    with pytest.raises(error, match=message):
+        prove(claim)
