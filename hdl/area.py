@@ -9,7 +9,7 @@ from .output_table import OutputTable
 from .pipeline import Stage
 
 _GATES_PER_LUT = 3.1
-_UNPAIRED = 0.3
+_UNPAIRED = 0.27
 
 
 def planned_stages(plan: Plan) -> dict[str, Stage]:

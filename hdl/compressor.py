@@ -144,6 +144,9 @@ def _counter(pipeline: Pipeline, name: str, operands: list[list[Value]], placed:
 def _chain(pipeline: Pipeline, name: str, operands: list[list[Value]]) -> list[Value]:
     """An adder of two rows, which synthesis puts on the carry chain."""
     first, second = (Cat(bits[row] if row < len(bits) else Const(0, 1) for bits in operands) for row in (0, 1))
-    # A third bit enters as the carry out of one more place on the right.
-    total = (Cat(1, first) + Cat(operands[0][2], second))[1:] if len(operands[0]) == 3 else first + second
-    return list(pipeline.wire(f"{name}_total", total))
+    # A bit added to itself above the rows changes nothing, but brings the carry out through a LUT of the chain;
+    # an iCE40 would otherwise spend one more cell and a nanosecond on it.
+    total = Cat(first, first[-1]) + Cat(second, first[-1])
+    if len(operands[0]) == 3:
+        total += operands[0][2]
+    return list(pipeline.wire(f"{name}_total", total[: len(first) + 1]))

@@ -7,7 +7,7 @@ from stochadc.model.plan import Plan
 
 from .compressor import Heap, add_up, combine
 from .fabric import Fabric
-from .lookup import bit_columns, logic_lookup, lookup, table_terms
+from .lookup import bit_columns, logic_lookup, lookup, table_terms, trailing_zeros
 from .pipeline import Held, Pipeline, Stage
 
 
@@ -62,11 +62,9 @@ def _relative(pipeline: Pipeline, plan: Plan, index: Held, first: Held) -> tuple
         [(Heap.binary(index), 1)] if plan.table is None else table_terms(pipeline, "table", index, plan.table, width)
     )
     looked_up, pipeline.time = pipeline.time, start
-    steps = np.unique(np.diff(plan.base))
-    if plan.base[0] == 0 and len(steps) <= 1 and (steps >= 0).all():
-        terms.append((Heap.binary(first), int(steps.sum())))
-    else:
-        terms += table_terms(pipeline, "base", first, plan.base, width)
+    # Fraction bits that only the base has can carry into nothing.
+    unused = 0 if plan.table is None else min(plan.fraction_bits, trailing_zeros(plan.table))
+    terms += table_terms(pipeline, "base", first, plan.base, width, ignored_bits=unused)
     pipeline.time = max(pipeline.time, looked_up)
     total = add_up(pipeline, "estimate", combine(pipeline, "terms", terms), width=width)
 
