@@ -44,6 +44,10 @@ def test_the_cocotb_bench_reaches_every_bit_of_a_wide_word_through_verilator():
     assert_agrees(GEOMETRIES["4096-bits-fold"](), "verilator-cocotb", 2000)
 
 
+def test_amaranth_takes_a_word_too_long_for_python_to_print():
+    assert_agrees(make_spec(512, 32, window=4, select="fold"), "amaranth", 20)
+
+
 @settings(max_examples=12)
 @given(specs(max_levels=14, max_redundancy=10))
 def test_random_specs_on_amaranth(spec):
