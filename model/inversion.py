@@ -13,14 +13,17 @@ _FLAT = 1e-6
 
 def transition_grid(levels: Floats, law: Law) -> Floats:
     """Rising inputs that resolve every level's transition."""
-    _, distinct = np.unique(np.floor((levels - levels[0]) / law.sigma), return_index=True)
-    anchors = levels[np.append(distinct, -1)]
+    anchors = _thinned(levels, law.sigma)
     points = int(np.clip(500_000 // len(anchors), 33, 1025))
     grid = np.unique(anchors[:, None] + law.quantile_grid(points))
-    # Where transitions overlap, points pile up. Keeping both ends of each short stretch keeps a bounded law's edges.
-    stretch = np.floor((grid - levels[0]) / law.sigma * np.clip((1 << 17) // len(levels), 3, 64))
-    changes = np.diff(stretch) > 0
-    return grid[np.append(True, changes) | np.append(changes, True)]
+    # Where transitions overlap, points pile up.
+    return _thinned(grid, law.sigma / np.clip((1 << 17) // len(levels), 3, 64))
+
+
+def _thinned(volts: Floats, step: float) -> Floats:
+    """The first and the last in each step. Keeping both keeps the edges of every gap."""
+    changes = np.diff(np.floor((volts - volts[0]) / step)) > 0
+    return volts[np.append(True, changes) | np.append(changes, True)]
 
 
 def _solve(grid: Floats, means: Floats, sums: Floats) -> Floats:

@@ -1,8 +1,8 @@
 """Continuous distributions in volts, as CDF `F` and density `f`, in logs so that the tails keep their digits."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,9 @@ from .errors import InputError
 
 Curve = Callable[[Any], Floats]
 TAIL_SIGMAS = 7.0
+# The normal scores at which a law without a closed form is tabulated.
+TABLE_SCORES = np.linspace(-7.5, 7.5, 2049)
+_LEAST_LOG = -700.0
 
 
 @dataclass(frozen=True)
@@ -113,6 +116,22 @@ def spanning_law(name: str, low: float, high: float) -> Law:
     return named_law(name, (low + high) / 2, float((high - low) / 2 * deviation / ppf(np.array(1.0))))
 
 
+def tabulated_law(grid: Floats, logcdf: Floats, logsf: Floats, logpdf: Floats, mean: float, sigma: float) -> Law:
+    """A law from its curves at these rising volts, so that each use is one interpolation."""
+    below, above = np.clip([logcdf, logsf], _LEAST_LOG, 0)
+    odds = np.maximum.accumulate(below - above)
+    return Law(
+        cdf=lambda volts: special.expit(np.interp(volts, grid, odds)),
+        logcdf=partial(np.interp, xp=grid, fp=below),
+        logsf=partial(np.interp, xp=grid, fp=above),
+        logpdf=partial(np.interp, xp=grid, fp=np.clip(logpdf, _LEAST_LOG, -_LEAST_LOG), left=-np.inf, right=-np.inf),
+        ppf=lambda share: np.interp(special.logit(share), odds, grid),
+        mean=mean,
+        sigma=sigma,
+    )
+
+
+@lru_cache(maxsize=4)
 def scipy_law(distribution: Any) -> Law:
     """Wrap a frozen `scipy.stats` distribution, or one of its newer classes such as `Normal`."""
     classic = hasattr(distribution, "ppf")
@@ -125,14 +144,11 @@ def scipy_law(distribution: Any) -> Law:
         sigma = float(ppf(special.ndtr(1)) - ppf(special.ndtr(-1))) / 2
     if not sigma > 0:
         raise InputError("offsets.distribution: its parameters are not valid, or it has no spread")
-    bounded = bool(np.isfinite(distribution.support()).any())
-    return Law(
-        distribution.cdf,
-        distribution.logcdf,
-        logsf,
-        distribution.logpdf,
-        ppf,
-        float(distribution.mean()),
-        sigma,
-        bounded,
-    )
+    # Some of SciPy's CDFs integrate afresh for each value, far too slowly for the millions that a simulation asks for.
+    grid = np.unique(ppf(special.ndtr(TABLE_SCORES)))
+    grid = grid[np.isfinite(grid)]
+    with np.errstate(divide="ignore"):
+        law = tabulated_law(
+            grid, distribution.logcdf(grid), logsf(grid), distribution.logpdf(grid), float(distribution.mean()), sigma
+        )
+    return replace(law, bounded=bool(np.isfinite(distribution.support()).any()))

@@ -1,15 +1,13 @@
 """Laws with no closed form: one that is fitted to measured samples, and the sum of an offset and noise."""
 
-from functools import lru_cache, partial
+from functools import lru_cache
 
 import numpy as np
 from scipy import special
 
 from .arrays import Floats, chunks
-from .laws import Curve, Law, named_law
+from .laws import TABLE_SCORES, Curve, Law, named_law, tabulated_law
 
-_TABLE_POINTS = 2049
-_TABLE_SIGMAS = 7.5
 _MOST_HELD_OUT = 1024
 # The gain in log likelihood that a narrower kernel must show before it is believed over a normal law.
 _EVIDENCE = 4.0
@@ -37,8 +35,8 @@ def _fitted_law(rising: bytes) -> Law:
     _, starts, sizes = np.unique(np.floor(scores / width * 16), return_index=True, return_counts=True)
     centres = mean + sigma * np.add.reduceat(scores, starts) / sizes
     kernel = named_law("normal", 0, sigma * width)
-    margin = _TABLE_SIGMAS * kernel.sigma
-    grid = np.linspace(centres[0] - margin, centres[-1] + margin, 2 * _TABLE_POINTS)
+    margin = TABLE_SCORES[-1] * kernel.sigma
+    grid = np.linspace(centres[0] - margin, centres[-1] + margin, 2 * len(TABLE_SCORES))
     return _mixture(kernel, centres, np.log(sizes / len(scores)), grid, sigma)
 
 
@@ -60,8 +58,7 @@ def _kernel_width(scores: Floats) -> float:
 def with_noise(static: Law, noise: float) -> Law:
     """The law of a draw from `static` plus normal noise."""
     normal = named_law("normal", 0, noise)
-    scores = np.linspace(-_TABLE_SIGMAS, _TABLE_SIGMAS, _TABLE_POINTS)
-    grid = static.ppf(special.ndtr(scores)) + noise * scores
+    grid = static.ppf(special.ndtr(TABLE_SCORES)) + noise * TABLE_SCORES
     # The narrower law is the one cut into points, so that the wider smooths over the cuts.
     narrow, wide = (normal, static) if noise < static.sigma else (static, normal)
     nodes = np.linspace(-8, 8, 401)
@@ -70,20 +67,11 @@ def with_noise(static: Law, noise: float) -> Law:
 
 
 def _mixture(kernel: Law, centres: Floats, log_shares: Floats, grid: Floats, sigma: float) -> Law:
-    """Copies of `kernel` moved to `centres`, tabulated once over `grid` so that each use is one interpolation."""
+    """Copies of `kernel` moved to `centres`, tabulated over `grid`."""
 
     def tabulated(curve: Curve) -> Floats:
         blocks = (curve(grid[rows, None] - centres) + log_shares for rows in chunks(len(grid), len(centres)))
-        return np.maximum(np.concatenate([special.logsumexp(block, axis=1) for block in blocks]), -700)
+        return np.concatenate([special.logsumexp(block, axis=1) for block in blocks])
 
-    below, above = np.minimum(tabulated(kernel.logcdf), 0), np.minimum(tabulated(kernel.logsf), 0)
-    density = tabulated(kernel.logpdf)
-    return Law(
-        cdf=lambda volts: special.expit(np.interp(volts, grid, below - above)),
-        logcdf=partial(np.interp, xp=grid, fp=below),
-        logsf=partial(np.interp, xp=grid, fp=above),
-        logpdf=partial(np.interp, xp=grid, fp=density, left=-np.inf, right=-np.inf),
-        ppf=lambda share: np.interp(special.logit(share), below - above, grid),
-        mean=kernel.mean + float(np.exp(log_shares) @ centres),
-        sigma=sigma,
-    )
+    below, above, density = map(tabulated, (kernel.logcdf, kernel.logsf, kernel.logpdf))
+    return tabulated_law(grid, below, above, density, kernel.mean + float(np.exp(log_shares) @ centres), sigma)

@@ -41,7 +41,19 @@ def choose_code_bits(spec: Spec, ladder: Ladder, error: float) -> int:
 
 
 def calibrated_error(ladder: Ladder) -> float:
-    """With every threshold known: randomly placed thresholds `d` apart on average leave an error of `d² / 2`."""
-    volts = ladder.spread_inputs(256)
-    density = ladder.redundancy * ladder.offsets.pdf(ladder.band(volts)[1]).sum(axis=1)
-    return float(np.mean(0.5 / np.maximum(density, 1 / ladder.span) ** 2))
+    """The mean square error of quiet chips whose thresholds are all known: a twelfth of the gap's mean square.
+
+    That is `½ ∫ g P(g) dg`, with `P(g)` the chance that a stretch of length `g` is in range and holds no threshold.
+    """
+    volts = ladder.spread_inputs(int(np.clip(2000 // ladder.band_size, 21, 233)))
+    lengths = ladder.span * np.geomspace(0.02 / len(ladder.levels) / ladder.redundancy, 1, 48)
+    # A level beyond these matters only to stretches that a nearer level has already ruled out.
+    places = ladder.band(volts)[0][:, None] + np.arange(2 * ladder.band_size + 1)
+    overdrives = volts[:, None] - np.append(ladder.levels, np.inf)[np.minimum(places, len(ladder.levels))]
+    below, empty = ladder.offsets.cdf(overdrives), np.zeros(len(lengths))
+    for place, length in enumerate(lengths):
+        inside = np.maximum(ladder.offsets.cdf(overdrives + length) - below, 0)
+        empty[place] = np.mean((1 - inside).prod(axis=1) ** ladder.redundancy * (volts + length <= ladder.high))
+        if empty[place] * length**2 < 1e-6 * np.max(empty * lengths**2):
+            break
+    return float(np.trapezoid(empty * lengths**2, np.log(lengths))) / 2

@@ -157,5 +157,8 @@ def _count_crossings(chip: Chip, volts: Floats) -> Floats:
 
 def _samples(chip: Chip) -> int:
     plan = chip.plan
-    work = plan.comparators // 16 if chip.noise else 1 if _unweighted(plan) else plan.window
-    return int(np.clip(_MOST_COUNTS // max(work, 1), 512, 4096))
+    work = 1.0 if _unweighted(plan) else plan.window
+    if chip.noise:
+        # Every comparator is counted, and those within the noise's reach are drawn.
+        work = plan.comparators * (1 / 16 + min(1, 12 * chip.noise / plan.ladder.span) * 4)
+    return int(np.clip(_MOST_COUNTS // work, 512, 4096))

@@ -54,7 +54,7 @@ def _fit_to_samples(axes: Axes, curves: Curves, *, log: bool = False) -> None:
         axes.yaxis.set_major_formatter("{x:g}")
         axes.yaxis.set_minor_formatter(NullFormatter())
     if len(values) and values.max() > 0:
-        axes.set_ylim(values[values > 0].min() / 1.25 if log else 0, values.max() * 1.25)
+        axes.set_ylim(np.quantile(values[values > 0], 0.01) / 1.3 if log else 0, values.max() * 1.25)
 
 
 def information(plan: Plan) -> Figure:
