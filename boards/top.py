@@ -35,7 +35,7 @@ class BoardTop(Elaboratable):
         uart = platform.request("uart", dir="-")
         m.d.comb += design.i_rx.eq(_read(m, "rx", uart.rx))
         _drive(m, "tx", uart.tx, design.o_tx)
-        _drive(m, "running", platform.request("led", 0, dir="-"), ~ResetSignal())
+        _drive(m, "running", platform.request("led", 0, dir="-"), ~ResetSignal(allow_reset_less=True))
         _drive(m, "busy", platform.request("led", 1, dir="-"), design.o_busy)
         if self._pins:
             pins = Pins(" ".join(self._pins), dir="i")

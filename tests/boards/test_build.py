@@ -76,6 +76,20 @@ def test_arty_project_places_each_comparator_on_its_pin(tmp_path):
     assert "input [15:0] comparators_0__io" in (tmp_path / "top.v").read_text()
 
 
+@pytest.mark.parametrize(
+    ("board", "mhz", "pins", "constraints", "line"),
+    [
+        ("icebreaker", 12, ICEBREAKER_PINS, "top.pcf", "set_io comparators_0__io[15] 28"),
+        ("ulx3s", 25, [f"gpio_0:{pin}+" for pin in range(16)], "top.lpf", '"comparators_0__io[15]" SITE "N17"'),
+    ],
+)
+def test_sources_for_the_oscillators_own_clock_have_no_pll(board, mhz, pins, constraints, line, tmp_path, monkeypatch):
+    monkeypatch.setattr("stochadc.boards.build._run_toolchain", lambda build, _: replace(build, product="top.il"))
+    assert build_board(board, tmp_path, small_plan(pins=pins), mhz=mhz).mhz == mhz
+    assert line in (tmp_path / constraints).read_text()
+    assert not (tmp_path / "pll.v").exists()
+
+
 @pytest.mark.parametrize("board", BOARDS)
 @pytest.mark.parametrize("name", ["A1 B2", "4\nset_io x 1", '"; SITE "A1', "[exec echo]", "$x", "{{1}}", "-", ""])
 def test_only_header_pins_reach_a_constraint_file(board, name):
