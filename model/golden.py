@@ -16,6 +16,7 @@ from .words import Words, pack, reorient, word_bytes
 
 Limbs = NDArray[np.uint64]  # [samples, limbs]: each sample's bits as machine words, least significant first
 _CHUNK_BYTES = 1 << 20
+_MASK_LIMBS = 15_000  # masked at a time, so that the result stays in the cache
 
 
 @dataclass(frozen=True)
@@ -192,11 +193,13 @@ def _window_bits(plan: Plan, bits: Limbs, first: Ints) -> Limbs:
 
 
 def _ones_among(bits: Limbs, places: range) -> Ints:
-    rows = max(1, _CHUNK_BYTES // (8 * bits.shape[1]))
-    mask = _mask(places, bits.shape[1], rows)[: len(bits) if len(bits) <= rows else 1]
+    size = bits.shape[1]
+    mask = _mask(places, size, max(1, _MASK_LIMBS // size))
+    ones = np.empty(bits.shape, np.uint8)
+    for rows in chunks(len(bits), size, _MASK_LIMBS):
+        np.bitwise_count(bits[rows] & mask[: rows.stop - rows.start], out=ones[rows])
     # Floats hold these small sums exactly, and NumPy adds short rows far faster as a product with ones.
-    ones = np.bitwise_count(bits & mask).astype(np.float32)
-    return (ones @ np.ones(bits.shape[1], np.float32)).astype(np.intp)
+    return (ones.astype(np.float32) @ np.ones(size, np.float32)).astype(np.intp)
 
 
 @lru_cache(maxsize=4)
