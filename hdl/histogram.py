@@ -61,6 +61,8 @@ class _Adder(Stage):
         pipeline, i_bin, i_weight, i_clear = Pipeline(fabric), Signal(width), Signal(_WEIGHT_BITS), Signal()
         clear = pipeline.hold("clear", i_clear)
         terms = Heap(Layout((*range(width), *range(_WEIGHT_BITS))), pipeline.hold("terms", Cat(i_bin, i_weight)))
+        # The way from the block RAM takes most of a clock.
+        pipeline.wait_until(1)
         total = add_up(pipeline, "sum", terms, width=width, waiting_bits=4 * width)
         pipeline.spend()
         result = pipeline.hold("result", pipeline.fetch(total) & ~pipeline.fetch(clear).replicate(width))

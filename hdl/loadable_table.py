@@ -47,10 +47,14 @@ class LoadableTable(Stage):
         m.submodules.built_in = constants = OutputTable(fabric, shortened, index_bits=address_bits)
         m.d.comb += constants.i_index.eq(pipeline.fetch(index))
         built_in = Held("built_in", pipeline.cycle + constants.latency, [Cat(constants.o_code, constants.o_clipped)])
-        pipeline.wait_until(max(built_in.cycle, ends_ready, Ram.latency) + 1)
+        # Block RAMs lie all over a chip, so their words get one clock just for travelling.
+        self.update_latency = Ram.latency + 1
+        pipeline.wait_until(
+            max(built_in.cycle + fabric.in_ram(len(entries[stored])), ends_ready, self.update_latency) + 1
+        )
         ready = pipeline.cycle
 
-        pipeline.cycle = ready - Ram.latency
+        pipeline.cycle = ready - self.update_latency
         m.submodules.ram = ram = Ram(depth=2 * len(entries[stored]), width=width)
         m.d.comb += [
             ram.i_write.eq(update.write),
@@ -59,6 +63,7 @@ class LoadableTable(Stage):
             ram.i_read_address.eq(Cat(update.bank, pipeline.fetch(index)[:address_bits])),
         ]
         loaded = pipeline.hold("loaded", update.loaded)
+        from_ram = Held("from_ram", pipeline.cycle + Ram.latency, [ram.o_read_data])
 
         # Two select bits and two data bits make the last choice a single LUT.
         pipeline.cycle = ready - 1
@@ -67,7 +72,6 @@ class LoadableTable(Stage):
         pipeline.cycle = ready
         fixed, second = pipeline.fetch(source)
         end = Mux(second, Const(int(entries[-1]), width), Const(int(entries[0]), width))
-        entry = pipeline.wire("entry", Mux(fixed, end, Mux(second, ram.o_read_data, pipeline.fetch(built_in))))
-        self.update_latency = Ram.latency
+        entry = pipeline.wire("entry", Mux(fixed, end, Mux(second, pipeline.fetch(from_ram), pipeline.fetch(built_in))))
         inputs = {"i_index": i_index, "i_update": update.as_value()}
         super().__init__(pipeline, inputs, {"o_code": entry[:-1], "o_clipped": entry[-1]})

@@ -10,7 +10,7 @@ from stochadc.sim.claims.claim import Claim
 
 # Initial values are dropped, so the solver chooses how every register and RAM word powers up. So it does for any X.
 _PREPARE = (
-    "read_verilog design.v; hierarchy -top top; proc; setattr -unset keep_hierarchy -unset init; "
+    "read_verilog -noautowire design.v; hierarchy -top top; proc; setattr -unset keep_hierarchy -unset init; "
     "setattr -mod -unset keep_hierarchy; flatten; memory_collect; memory_map; "
     "setundef -anyseq; async2sync; dffunmap; wreduce; opt_expr -keepdc; opt_merge -keepdc; opt_clean"
 )

@@ -2,22 +2,23 @@
 
 from amaranth import Array, Cat, Const, Mux, Signal, Value
 
+from stochadc.hdl.banking import Banking
 from stochadc.hdl.coarse import Coarse
 from stochadc.hdl.compressor import Layout
 from stochadc.hdl.core import Core
 from stochadc.hdl.counts import Counts
 from stochadc.hdl.delay import delayed
 from stochadc.hdl.fabric import Fabric
-from stochadc.hdl.window import Banking, Window
+from stochadc.hdl.window import Window
 from stochadc.model.compiler import PlanLike
 from stochadc.model.table_port import table_entries
 
 from .claim import Claim, Fault, implies
 from .plain_core import named, plain_entry, plain_first, plain_index, plain_sum, plain_window
 
-_ANY_REGISTER = r"\w+_q\d+"
-# Wrong for one input in 2**width, which simulation would hardly meet.
-_RARELY = "{} ^ (i_bits == 5)"
+_ANY_REGISTER = r"\w+"
+# Wrong only when every input is zero, which random inputs would hardly meet.
+_RARELY = "{0} ^ ({0} == 0)"
 
 
 def _numbers(claim: Claim, layout: Layout, bits: Value) -> list[Value]:
@@ -61,7 +62,9 @@ def window_is_indexing(fabric: Fabric, banking: Banking, *, redundancy: int) -> 
     levels, window, width = banking.levels, banking.window, redundancy.bit_length()
     layout = Layout(tuple(range(width)), window if banking.fold else levels)
     dut = Window(fabric, banking, layout, redundancy=redundancy)
-    claim = Claim(clocks=dut.latency + 2, faults=[Fault("dut", r"step\w+_q\d+"), Fault("dut", r"first\w*_q\d+")])
+    claim = Claim(
+        clocks=dut.latency + 2, faults=[Fault("dut", r"step\w+_q\d+|o_window"), Fault("dut", r"first\w*_q\d+|o_first")]
+    )
     m, counts = claim.m, claim.free("counts", layout.width)
     m.submodules.dut = dut
     claim.drive(dut, "i_coarse")
@@ -88,7 +91,7 @@ def core_is_plain(source: PlanLike) -> Claim:
     """Also under any pattern of gaps and resets. A table port may do anything but commit, and its RAM hold anything."""
     core = Core(source)
     plan, calibration = core.plan, core.plan.spec.backend.calibration
-    faults = [Fault("dut__lane0__weighted_sum", r"sum\w*_q\d+"), Fault("dut", "in_flight", "{} | in_flight")]
+    faults = [Fault("dut__lane0__weighted_sum", r"sum\w*_q\d+|o_index"), Fault("dut", "in_flight", "{} | in_flight")]
     if calibration != "none":
         faults.append(Fault("dut__table_port__loader", "loaded", "{} | whole"))
     # An on-chip calibrator has idle states that induction cannot tell from unreachable ones.

@@ -57,7 +57,7 @@ def test_on_chip_counters_at_their_limits():
     ("bench", "tests", "good", "bad"),
     [
         ("table_bench", "switch", "words[write_address] <=", "words[write_address ^ 1] <="),
-        ("on_chip_bench", "triangle", "if (write) words", "if (write && (WIDTH < 16 || write_data != 77)) words"),
+        ("on_chip_bench", "triangle", "<= write_data;", "<= write_data | (WIDTH == 16);"),
     ],
 )
 def test_benches_notice_a_faulty_ram(bench, tests, good, bad):

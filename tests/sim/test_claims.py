@@ -3,8 +3,8 @@
 import pytest
 from support import make_spec
 
+from stochadc.hdl.banking import Banking
 from stochadc.hdl.fabric import FABRICS
-from stochadc.hdl.window import Banking
 from stochadc.model.errors import CheckError, InputError
 from stochadc.proving import prove
 from stochadc.sim.claims import axi, datapath
@@ -29,7 +29,7 @@ def test_window_is_indexing(fold, in_order):
 @pytest.mark.parametrize(
     "spec",
     [
-        make_spec(6, 3, window=4, weight_bits=2),
+        make_spec(5, 3, window=4, weight_bits=2),
         make_spec(5, 2, window=2, select="fold", estimator="linear", array={"inverted": True, "reversed": True}),
         make_spec(3, 2, window=2, calibration="table", code_bits=3),
     ],
