@@ -2,20 +2,28 @@
 
 from amaranth import Signal
 
-from .compressor import Heap, Layout, add_up
+from .compressor import Heap, Layout, binary, partial_sums
 from .fabric import Fabric
 from .pipeline import Pipeline, Stage
 
 
 class Coarse(Stage):
-    """Counts the first comparator of every level. `waiting_bits` elsewhere make a fast tree worth its area."""
+    """Counts the first comparator of every level. `waiting_bits` elsewhere make a fast tree worth its area.
+
+    `o_rough` is the same number a clock earlier, in the carry-save form of `rough_layout`.
+    """
 
     i_bits: Signal
     o_coarse: Signal
+    o_rough: Signal
 
     def __init__(self, fabric: Fabric, *, levels: int, waiting_bits: int = 0) -> None:
         pipeline, i_bits = Pipeline(fabric), Signal(levels)
         heap = Heap(Layout((0,) * levels), pipeline.hold("bits", i_bits))
-        total = add_up(pipeline, "coarse", heap, width=levels.bit_length(), waiting_bits=waiting_bits)
+        width = levels.bit_length()
+        heaps = partial_sums(pipeline, "coarse", heap, width=width, waiting_bits=waiting_bits)
+        total = binary(pipeline, "coarse", heaps[-1], width)
+        rough = next((heap for heap in reversed(heaps) if heap.bits.cycle < pipeline.cycle), heaps[0])
+        self.rough_layout, o_rough = rough.layout, pipeline.fetch(rough.bits)
         pipeline.close_cycle()
-        super().__init__(pipeline, {"i_bits": i_bits}, {"o_coarse": pipeline.fetch(total)})
+        super().__init__(pipeline, {"i_bits": i_bits}, {"o_coarse": pipeline.fetch(total), "o_rough": o_rough})

@@ -79,17 +79,25 @@ def compress(pipeline: Pipeline, name: str, heap: Heap, *, width: int, leftover:
     """Shrink a heap whose bits add up to less than `2**width`, for as long as that saves area."""
     heights = _heights(heap.layout, width)
     layers = schedule(heights, pipeline.fabric, levels_used=pipeline.levels_used, leftover=leftover)
-    return _build(pipeline, name, heap, layers, width)
+    return _build(pipeline, name, heap, layers, width)[-1]
 
 
 def add_up(pipeline: Pipeline, name: str, heap: Heap, *, width: int, waiting_bits: int = 0) -> Held:
     """The heap's value modulo `2**width`, in binary. `waiting_bits` are registered elsewhere until it is ready."""
+    return binary(pipeline, name, partial_sums(pipeline, name, heap, width=width, waiting_bits=waiting_bits)[-1], width)
+
+
+def partial_sums(pipeline: Pipeline, name: str, heap: Heap, *, width: int, waiting_bits: int = 0) -> list[Heap]:
+    """The heap before and after each layer of its tree. The last has no more than one bit of each weight."""
     if ones := [column for column in range(width) if heap.layout.offset >> column & 1]:
         bits = Cat(pipeline.fetch(heap.bits), ~Const(0, len(ones)))
         heap = Heap(Layout((*heap.layout.columns, *ones)), pipeline.hold(f"{name}_offset", bits))
     heights = _heights(heap.layout, width)
     layers = schedule(heights, pipeline.fabric, levels_used=pipeline.levels_used, waiting_bits=waiting_bits)
-    heap = _build(pipeline, name, heap, layers, width)
+    return _build(pipeline, name, heap, layers, width)
+
+
+def binary(pipeline: Pipeline, name: str, heap: Heap, width: int) -> Held:
     bits, columns = pipeline.fetch(heap.bits), heap.layout.columns
     return pipeline.hold(name, Cat(bits[columns.index(c)] if c in columns else Const(0, 1) for c in range(width)))
 
@@ -98,8 +106,8 @@ def _heights(layout: Layout, width: int) -> tuple[int, ...]:
     return tuple(layout.columns.count(column) for column in range(width))
 
 
-def _build(pipeline: Pipeline, name: str, heap: Heap, layers: tuple[Layer, ...], width: int) -> Heap:
-    channels = heap.layout.channels
+def _build(pipeline: Pipeline, name: str, heap: Heap, layers: tuple[Layer, ...], width: int) -> list[Heap]:
+    channels, heaps = heap.layout.channels, [heap]
     for number, layer in enumerate(layers):
         pipeline.spend(layer.levels, luts=channels * layer.luts(pipeline.fabric))
         bits = pipeline.fetch(heap.bits)
@@ -122,7 +130,8 @@ def _build(pipeline: Pipeline, name: str, heap: Heap, layers: tuple[Layer, ...],
         columns = tuple(column for column, value in groups for _ in range(len(value) // channels))
         held = pipeline.hold(f"{name}{number}", join(value for _, value in groups))
         heap = Heap(replace(heap.layout, columns=columns), held)
-    return heap
+        heaps.append(heap)
+    return heaps
 
 
 def _counter(pipeline: Pipeline, name: str, operands: list[list[Value]], placed: Placement) -> list[Value]:

@@ -1,12 +1,13 @@
 # amaranth: UnusedElaboratable=no
 """One lane of the datapath, from comparator bits to the table index."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from amaranth import Cat, Signal, Value
 
 from stochadc.model.plan import Plan
 
+from .banking import Banking
 from .bits import gather
 from .coarse import Coarse
 from .compressor import Layout
@@ -16,7 +17,7 @@ from .fold import Fold
 from .input_stage import InputStage
 from .pipeline import Held, Pipeline, Stage
 from .weighted_sum import WeightedSum, needs_order
-from .window import Banking, Window
+from .window import Window
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,8 @@ class Lane(Stage):
         if moves:
             coarse = Coarse(fabric, levels=levels, waiting_bits=counted * redundancy.bit_length())
             leaders = gather(bits.copies[0], range(0, plan.comparators, redundancy))
-            [estimate] = self._add("coarse", coarse, i_bits=self._held(leaders, bits.cycle))
+            estimate, rough = self._add("coarse", coarse, i_bits=self._held(leaders, bits.cycle))
+            banking = replace(banking, rough=coarse.rough_layout)
             due = estimate.cycle + banking.lead(fabric)
         if moves and plan.fold:
             [bits] = self._add("fold", Fold(fabric, levels=levels, redundancy=redundancy, window=counted), i_bits=bits)
@@ -67,9 +69,9 @@ class Lane(Stage):
         if moves:
             self._probe("coarse", estimate)
             window = Window(fabric, banking, layout, redundancy=redundancy)
-            # The counts join the window some clocks after Q, so to the window they look that much earlier.
-            early = self._held(selected.copies[0], selected.cycle - banking.lead(fabric))
-            first, selected = self._add("window", window, i_coarse=estimate, i_counts=early)
+            # The window keeps time by Q and wants the counts `lead` clocks after it.
+            retimed = self._held(selected.copies[0], selected.cycle - banking.lead(fabric))
+            first, selected = self._add("window", window, i_coarse=estimate, i_rough=rough, i_counts=retimed)
             self._probe("first", first)
             layout = window.layout
             self._probe("window", selected, layout, bank_order=not banking.in_order)

@@ -1,0 +1,115 @@
+"""How a window is drawn from its banks, and which control bits that takes."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from stochadc.model.arrays import Bools, Ints
+
+from .compressor import Layout
+from .diagram import diagram_of
+from .fabric import Fabric
+from .lookup import bit_columns
+from .pipeline import Pipeline
+
+_MOST_ROUGH_BITS = 8
+
+
+@dataclass(frozen=True)
+class Decoder:
+    """One step's control bits: a row for each value of `Q`, or for each pattern of these bits of the rough `Q`."""
+
+    rows: Bools
+    rough_bits: tuple[int, ...] = ()
+
+    @property
+    def start(self) -> tuple[int, int]:
+        """When its input is there. `Q` itself comes in cycle 0."""
+        return (-1 if self.rough_bits else 0, 0)
+
+    @cached_property
+    def distinct(self) -> tuple[Bools, list[int]]:
+        """The different columns, and which of them each control bit is."""
+        columns, inverse = np.unique(self.rows, axis=1, return_inverse=True)
+        return columns, inverse.ravel().tolist()
+
+    @property
+    def parts(self) -> list[Bools]:
+        """Thresholds of the rough `Q` are decoded apart, or synthesis would derive each from the next, in a chain."""
+        columns, _ = self.distinct
+        return np.hsplit(columns, columns.shape[1]) if self.rough_bits else [columns]
+
+    def step_time(self, fabric: Fabric) -> tuple[int, int]:
+        """The earliest end of the step that it controls."""
+        clock, ends = Pipeline(fabric), []
+        for part in self.parts:
+            clock.time = self.start
+            for level in diagram_of(part, fabric.lut_inputs).levels:
+                clock.spend(level.delay)
+            clock.spend()
+            ends.append(clock.time)
+        return max(ends)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Banking:
+    """Level `i` is in bank `i mod n′`, so a window has one level of each."""
+
+    levels: int
+    window: int
+    fold: bool
+    in_order: bool  # whether the counts must leave lowest level first; if not, they stay in bank order
+    rough: Layout | None = None  # of Q one clock early, when its last carries are still to be added
+
+    @property
+    def positions(self) -> int:
+        return self.levels - self.window + 1
+
+    @cached_property
+    def first(self) -> Ints:
+        """The window's lowest level for each value of `Q`, clamped at both ends."""
+        return np.array([min(max(q - self.window // 2, 0), self.positions - 1) for q in range(self.levels + 1)])
+
+    @property
+    def sizes(self) -> list[int]:
+        """Selection halves the levels again and again. These are the numbers left after each step."""
+        groups = -(-self.levels // self.window)
+        return [] if self.fold else [self.window << k for k in reversed(range((groups - 1).bit_length()))]
+
+    @property
+    def turns(self) -> int:
+        """The steps of the rotation from bank order to window order."""
+        return (min(self.window, self.positions) - 1).bit_length() if self.in_order else 0
+
+    def lead(self, fabric: Fabric) -> int:
+        """The clocks from `Q` to the first step: -1 if the rough `Q` controls it at once."""
+        return self.decoders(fabric)[0].step_time(fabric)[0]
+
+    def decoders(self, fabric: Fabric) -> list[Decoder]:
+        """For each step, whichever decoder is ready sooner."""
+        steps = []
+        for size in [self.window] if self.fold else self.sizes:
+            # Until the last step, whole groups of n′ levels move together and share one control bit.
+            stride = 1 if size == self.window else self.window
+            exact = Decoder(_from_upper_half(self.first // stride * stride, size, stride))
+            steps.append(min([exact, *self._rough_decoders(size)], key=lambda decoder: decoder.step_time(fabric)))
+        return steps + [Decoder(self.first[:, None] % self.window >> turn & 1 == 1) for turn in range(self.turns)]
+
+    def _rough_decoders(self, size: int) -> list[Decoder]:
+        """Keeping `size` levels leaves room for the window even if `Q` is `size - n′` more than its heavy bits say."""
+        if self.rough is None:
+            return []
+        weights = 1 << np.array(self.rough.columns)
+        lightest_first = np.argsort(weights, kind="stable")
+        heavy = lightest_first[np.cumsum(weights[lightest_first]) > size - self.window]
+        if not 0 < len(heavy) <= _MOST_ROUGH_BITS:
+            return []
+        least = bit_columns(np.arange(1 << len(heavy)), len(heavy)) @ weights[heavy]
+        return [Decoder(_from_upper_half(self.first[np.minimum(least, self.levels)], size), tuple(heavy.tolist()))]
+
+
+def _from_upper_half(lowest: Ints, size: int, stride: int = 1) -> Bools:
+    """To keep the `size` levels from `lowest` up, each at its number modulo `size`: which come from the upper half."""
+    level = lowest[:, None] + (np.arange(0, size, stride) - lowest[:, None]) % size
+    return level // size % 2 == 1
