@@ -22,7 +22,7 @@ from .pins import header_pins
 from .pll import design_pll
 from .programmer import find_programmer, run_programmer
 from .protocol import BAUD, REQUEST, sample_layout
-from .tools import ICE40_FROM_RAMS, ICE40_UNTIL_RAMS, run_tool
+from .tools import run_tool
 from .top import BoardTop, used_resources
 
 NAME = "top"
@@ -33,7 +33,7 @@ _STOP_ON_MISSED_TIMING = (
     'if {$slack < 0} {error "timing is not met: the worst slack is $slack ns"}'
 )
 _OPTIONS = {
-    "ice40": {"nextpnr_opts": _PLACER_OPTIONS, "script_after_read": ICE40_UNTIL_RAMS, "synth_opts": ICE40_FROM_RAMS},
+    "ice40": {"nextpnr_opts": _PLACER_OPTIONS},
     "ecp5": {"nextpnr_opts": _PLACER_OPTIONS, "synth_opts": "-nowidelut"},
     "xc7": {"script_after_route": _STOP_ON_MISSED_TIMING},
 }

@@ -35,10 +35,10 @@ class BoardCapture:
         figures = self.figures()
         where = f"at {self.samples_per_second / 1e6:g} MS/s" if self.samples_per_second else "of the simulated board"
         text = f"{figures['samples']} samples {where} ({figures['clipped']} clipped, {self.table} table)"
-        lines = [f"{text}, from the {self.source}", "  analyze it with    --column code"]
+        lines = [f"{text}, from the {self.source}"]
         if "index" in self.columns:
-            ends = f"--{self.source} {self.ends[0]:.9g} {self.ends[1]:.9g}" if self.ends else "and your input's ends"
-            lines.append(f"  calibrate with     --column index {ends}")
+            ends = f"--{self.source} {self.ends[0]:.9g} {self.ends[1]:.9g}" if self.ends else "--ramp or --sine"
+            lines.append(f"to calibrate from it, give {ends}")
         return "\n".join(lines)
 
     def save(self, path: str | PathLike[str]) -> None:

@@ -193,8 +193,8 @@ def netlist_verilog(design: wiring.Component, family: str, top: str) -> str:
     finish = (
         "select top; write_verilog -selected -noattr -noexpr cells.v; design -reset; "
         f"read_verilog -defer -nowb {target.cell_models}; read_verilog cells.v; hierarchy -check -top top; "
-        f"proc; flatten; opt_expr -keepdc; opt_clean -purge; memory_collect; splitnets; rename -hide; rename top {top}; "
-        "write_verilog -noattr netlist.v"
+        f"proc; flatten; opt_expr -keepdc; opt_clean -purge; memory_collect; splitnets; rename -hide; "
+        f"rename top {top}; write_verilog -noattr netlist.v"
     )
     with tempfile.TemporaryDirectory() as scratch:
         _run_yosys(design, family, Path(scratch), finish)

@@ -8,13 +8,6 @@ from pathlib import Path
 
 from stochadc.model.errors import CheckError, MissingToolError
 
-# Yosys 0.71 corrupts an iCE40 block RAM's initial contents wherever the words do not fill its width: it shuffles the
-# bits with XORs, which spread the undefined padding. So stop for a moment before that, and make the padding zeros.
-ICE40_UNTIL_RAMS = (
-    "synth_ice40 -top top -run :map_ram; memory_libmap -lib +/ice40/brams.txt; setundef -zero -params t:$__ICE40_RAM4K_"
-)
-ICE40_FROM_RAMS = "-run map_ram:"
-
 
 def not_installed(name: str) -> MissingToolError:
     """The error for any part of the `synth` extra."""

@@ -4,7 +4,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from amaranth import Cat, Const, Value
+from amaranth import Cat, Const, Module, Value
 from amaranth.lib.memory import Memory
 
 from stochadc.model.arrays import Bools, Ints
@@ -101,19 +101,25 @@ class _Split:
 
 
 def _ram_lookup(pipeline: Pipeline, name: str, address: Held, rows: Bools) -> Held:
+    pipeline.close_cycle()
+    row = read_rom(pipeline.m, name, pipeline.fetch(address), rows)
+    pipeline.wait_until(pipeline.cycle + 1)
+    # A block RAM's clock-to-output delay is worth two LUTs.
+    pipeline.spend(2)
+    return pipeline.hold(name, row)
+
+
+def read_rom(m: Module, name: str, address: Value, rows: Bools) -> Value:
+    """`rows[address]` from a memory, one clock later. The rows must not all be equal."""
     varies = rows.any(axis=0) & ~rows.all(axis=0)
     distinct, inverse = np.unique(rows[:, varies], axis=1, return_inverse=True)
     # Yosys 0.71 corrupts an iCE40 RAM whose contents leave part of a 16-bit row undefined, and it drops constant
     # columns. So the table is padded to whole rows with copies of itself; RAMs that hold only padding are removed.
     width, depth = -(-distinct.shape[1] // _RAM_ROW) * _RAM_ROW, max(_RAM_ROW, 1 << (len(rows) - 1).bit_length())
     filled = np.pad(distinct, ((0, depth - len(rows)), (0, width - distinct.shape[1])), mode="wrap")
-    pipeline.m.submodules[name] = memory = Memory(shape=width, depth=depth, init=to_integers(pack(filled)))
+    m.submodules[name] = memory = Memory(shape=width, depth=depth, init=to_integers(pack(filled)))
     port = memory.read_port()
-    pipeline.close_cycle()
-    pipeline.m.d.comb += port.addr.eq(pipeline.fetch(address))
-    pipeline.wait_until(pipeline.cycle + 1)
-    # A block RAM's clock-to-output delay is worth two LUTs.
-    pipeline.spend(2)
+    m.d.comb += port.addr.eq(address)
     outputs = rows[0].astype(int)
     outputs[varies] = 2 + inverse.ravel()
-    return pipeline.hold(name, gather(Cat(Const(0b10, 2), port.data), outputs.tolist()))
+    return gather(Cat(Const(0b10, 2), port.data), outputs.tolist())

@@ -3,11 +3,19 @@
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.integer]
 Bools = NDArray[np.bool_]
+
+
+def nearest(values: ArrayLike) -> Ints:
+    """The nearest integers, the same on every machine.
+
+    A symmetric array puts some constants exactly on a half, where the last digit of a logarithm would decide.
+    """
+    return np.floor(np.asarray(values) + (0.5 + 2**-17)).astype(np.int64)
 
 
 def chunks(rows: int, row_size: int, limit: int = 1 << 18) -> Iterator[slice]:

@@ -6,7 +6,7 @@ from typing import cast
 
 import numpy as np
 
-from .arrays import Bools, Floats
+from .arrays import Bools, Floats, nearest
 from .bayes import Rule
 from .count_posterior import CountPosterior
 from .errors import InputError
@@ -54,7 +54,7 @@ def with_table(plan: Plan, index_volts: Floats) -> Plan:
     """An absolute-index plan whose output table holds these volts, rounded to codes."""
     if plan.spec.backend.output == "index":
         raise InputError('backend.output = "index": this core has no output table to fill; use "code"')
-    codes = np.rint((index_volts - plan.volts_at_zero) / plan.volts_per_code)
+    codes = nearest((index_volts - plan.volts_at_zero) / plan.volts_per_code)
     # With no comparator high, or none low, the input may be any distance outside the range.
     codes[[0, -1]] = -1, plan.max_code + 1
     table = np.clip(codes, 0, plan.max_code).astype(np.int64)
@@ -116,7 +116,7 @@ def _bayesian_plan(spec: Spec, ladder: Ladder) -> Plan:
     else:
         volts = posterior.estimates(cast(Rule, estimator))
         code_bits = choose_code_bits(spec, ladder, forecast.absolute_error(window, volts))
-        table = np.rint((volts - ladder.low) / ladder.span * ((1 << code_bits) - 1)).astype(np.int64)
+        table = nearest((volts - ladder.low) / ladder.span * ((1 << code_bits) - 1))
     weights, clips = np.ones((1, window), np.int64), _outside(ladder, forecast.count_table)
     return Plan(spec=spec, ladder=ladder, weights=weights, table=table, clips=clips, code_bits=code_bits)
 

@@ -13,7 +13,7 @@ from .calibration_file import CalibrationLike, apply_calibration
 from .capture import Capture, PathName, Reading
 from .compiler import compile_plan
 from .errors import InputError
-from .output_files import replacing
+from .output_files import refuse_overwriting, replacing
 from .plan import Plan
 from .spec import Spec
 from .spec_file import SpecLike, load_spec
@@ -44,12 +44,6 @@ def converted(capture: Capture, spec: Spec, plan: Plan) -> Iterator[tuple[Ints, 
             'give --calibration or set backend.weights = "unit"'
         )
     return (golden.output_table(plan, index, index) for index in capture.outputs(plan.comparators, "an index"))
-
-
-def refuse_overwriting(output: PathName, *inputs: object) -> None:
-    files = [Path(source) for source in inputs if isinstance(source, str | Path) and Path(source).exists()]
-    if Path(output).exists() and any(map(Path(output).samefile, files)):
-        raise InputError(f"{output}: the output would replace an input; choose another name")
 
 
 def decode(

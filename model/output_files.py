@@ -3,7 +3,16 @@
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from os import PathLike
 from pathlib import Path
+
+from .errors import InputError
+
+
+def refuse_overwriting(output: str | PathLike[str], *inputs: object) -> None:
+    files = [Path(source) for source in inputs if isinstance(source, str | Path) and Path(source).exists()]
+    if Path(output).exists() and any(map(Path(output).samefile, files)):
+        raise InputError(f"{output}: the output would replace an input; choose another name")
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Floats, Ints
+from .arrays import Floats, Ints, nearest
 from .errors import InputError
 from .forecast import Forecast
 from .information import slope
@@ -50,7 +50,7 @@ def _slopes(ladder: Ladder, window: int) -> Floats:
 
 
 def _rounded(slopes: Floats, largest: int) -> Ints:
-    weights = np.maximum(1, np.rint(slopes * largest / slopes.max())).astype(np.int64)
+    weights = np.maximum(1, nearest(slopes * largest / slopes.max()))
     return weights // np.gcd.reduce(weights)
 
 
@@ -118,7 +118,7 @@ def _tabulated(spec: Spec, ladder: Ladder, weights: Ints, scale: _Scale, spare: 
     fraction_bits = max(step_bits, table_bits)
     # The bias makes the final truncation round to the nearest code.
     bias = (1 - 2.0**-fraction_bits) / 2
-    table = np.rint((codes + drift + bias) * 2**table_bits).astype(np.int64) << (fraction_bits - table_bits)
+    table = nearest((codes + drift + bias) * 2**table_bits) << (fraction_bits - table_bits)
     base = base << (fraction_bits - step_bits)
     # Entries that saturate from every position need no more bits than the first one that does.
     table = np.clip(table, -base[-1] - (1 << fraction_bits), 1 << (code_bits + fraction_bits))
@@ -128,7 +128,7 @@ def _tabulated(spec: Spec, ladder: Ladder, weights: Ints, scale: _Scale, spare: 
 
 def _even_base(step: float, positions: int, bits: int) -> tuple[Ints, float]:
     """`first × step` with the step rounded to `bits` of fraction, and its mean shortfall in codes."""
-    rounded = round(step * 2**bits)
+    rounded = int(nearest(step * 2**bits))
     return rounded * np.arange(positions), (step - rounded / 2**bits) * (positions - 1) / 2
 
 
@@ -155,9 +155,9 @@ def linear_plan(spec: Spec, ladder: Ladder, forecast: Forecast) -> Plan:
 
     def rounded(bits: int) -> tuple[Ints, Ints]:
         # With no weight of zero, only an empty window has an empty sum, so the ends can be told apart.
-        weights = np.maximum(1, np.rint(gains * 2**bits)).astype(np.int64)
+        weights = np.maximum(1, nearest(gains * 2**bits))
         expected = redundancy * (weights * ladder.law.cdf(overdrives)).sum(axis=1)
-        return weights, np.rint(centres * 2**bits - expected + (2**bits - 1) / 2).astype(np.int64)
+        return weights, nearest(centres * 2**bits - expected + (2**bits - 1) / 2)
 
     def forecast_error(bits: int) -> float:
         weights, base = rounded(bits)

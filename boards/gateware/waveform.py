@@ -4,8 +4,9 @@ from itertools import pairwise
 
 from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, wiring
-from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
+
+from stochadc.hdl.lookup import bit_columns, read_rom
 
 from ..emulation import SINE_PHASE_BITS, Emulation
 from ..protocol import PHASE_BITS, SWEEP, Source
@@ -21,7 +22,7 @@ class Waveform(wiring.Component):
 
     def __init__(self, emulation: Emulation) -> None:
         bits = emulation.input_bits
-        self._quarter = (emulation.sine_inputs[: 1 << (SINE_PHASE_BITS - 2)] - (1 << (bits - 1))).tolist()
+        self._quarter = bit_columns(emulation.sine_inputs[: 1 << (SINE_PHASE_BITS - 2)], bits - 1)
         super().__init__({"i_run": In(1), "i_sweep": In(SWEEP), "o_input": Out(bits)})
 
     def elaborate(self, platform: object) -> Module:
@@ -30,12 +31,12 @@ class Waveform(wiring.Component):
         phase = Signal(PHASE_BITS, reset_less=True)
         m.d.sync += phase.eq(Mux(self.i_run, phase + self.i_sweep.step, self.i_sweep.phase))
 
-        m.submodules.quarter = quarter = Memory(shape=bits - 1, depth=len(self._quarter), init=self._quarter)
-        port = quarter.read_port()
+        angle = Signal(SINE_PHASE_BITS - 2, reset_less=True)
         height = Signal(bits - 1, reset_less=True)
         ramp = [phase[-bits:], *(Signal(bits, name=f"ramp{stage}", reset_less=True) for stage in (1, 2, 3))]
         m.d.sync += [later.eq(earlier) for earlier, later in pairwise(ramp)]
-        m.d.sync += [port.addr.eq(phase[-SINE_PHASE_BITS:-2] ^ phase[-2].as_signed()), height.eq(port.data)]
+        m.d.sync += angle.eq(phase[-SINE_PHASE_BITS:-2] ^ phase[-2].as_signed())
+        m.d.sync += height.eq(read_rom(m, "quarter", angle, self._quarter))
         second_half = ramp[-1][-1]
         sine = Cat(height, 1) ^ second_half.replicate(bits)
         m.d.sync += self.o_input.eq(Mux(self.i_sweep.source == Source.SINE, sine, ramp[-1]))

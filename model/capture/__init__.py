@@ -44,7 +44,9 @@ class Capture:
         continuous: bool = False,
         **reading: Unpack[Reading],
     ) -> None:
-        request = Request(existing_file(path), all_columns=all_columns, continuous=continuous, **reading)
+        request = Request(
+            existing_file(path), all_columns=all_columns, continuous=continuous, wants_index=bool(plan), **reading
+        )
         if request.radix not in (None, *get_args(Radix)):
             raise InputError(f"radix = {shown(str(request.radix))}: must be one of {', '.join(get_args(Radix))}")
         if all_columns and request.column is not None:

@@ -92,6 +92,8 @@ def choose_codes(request: Request, buses: Sequence[Bus], candidates: Sequence[in
     """The bus of codes, by preference one that is named so; under `all_columns`, each candidate."""
     if not request.all_columns or not candidates:
         named = [place for place in candidates if is_output(buses[place].name)]
+        if [bus.name for bus in buses] == ["code", "clipped", "index"]:
+            named = [2 if request.wants_index else 0]
         option = (
             "--column, or take them all as records with --all-columns" if request.all_columns is False else "--column"
         )

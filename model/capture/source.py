@@ -28,6 +28,7 @@ class Request:
     clock: str | None = None
     all_columns: bool | None = None  # None where the command has no such option
     continuous: bool = False  # the samples must form one unbroken record
+    wants_index: bool = False  # of a board's capture, which holds both the code and the raw index
     notes: list[str] = field(default_factory=list)
     progress: Progress | None = None
 

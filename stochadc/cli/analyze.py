@@ -32,7 +32,7 @@ def analyze(
 ) -> None:
     """Measure SNDR, ENOB, SFDR, INL and DNL of any ADC's codes, and the health of a comparator array."""
     from stochadc.model import analysis
-    from stochadc.model.decoding import refuse_overwriting
+    from stochadc.model.output_files import refuse_overwriting
 
     if plot:
         from stochadc.capture_plots import plot_analysis, plot_format

@@ -24,7 +24,7 @@ def calibrate(
 ) -> None:
     """Learn one chip's table from its comparator bits or raw index, captured on a ramp or a sine."""
     from stochadc.model import calibration
-    from stochadc.model.decoding import refuse_overwriting
+    from stochadc.model.output_files import refuse_overwriting
 
     refuse_overwriting(output, spec, capture)
     with common.reading_capture(column, radix, clock) as reading:

@@ -10,8 +10,7 @@ from stochadc.boards.emulation import Emulation
 from stochadc.boards.gateware.design import BoardDesign
 from stochadc.boards.self_test import self_test
 from stochadc.boards.simulated import TOP, SimulatedPort, simulated_design
-from stochadc.boards.synthesis import TARGETS, netlist_verilog
-from stochadc.boards.tools import ICE40_FROM_RAMS, ICE40_UNTIL_RAMS
+from stochadc.boards.synthesis import netlist_verilog
 from stochadc.model.errors import CheckError
 
 CORES = {
@@ -32,9 +31,7 @@ def test_any_core_passes_through_a_buffer_shorter_than_the_test(core):
     assert result.distinct_codes >= 4
 
 
-def test_synthesized_netlist_passes_and_takes_a_table(monkeypatch):
-    as_for_a_board = f"{ICE40_UNTIL_RAMS}; synth_ice40 {ICE40_FROM_RAMS}"
-    monkeypatch.setitem(TARGETS, "ice40", replace(TARGETS["ice40"], synthesis=as_for_a_board))
+def test_synthesized_netlist_passes_and_takes_a_table():
     plan = small_plan(family="ice40", tables="ram")
     design = simulated_design(plan, buffer_samples=256)
     with SimulatedPort(design, netlist=netlist_verilog(design, "ice40", TOP)) as port:

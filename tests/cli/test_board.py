@@ -17,7 +17,7 @@ def test_round_trip_on_the_simulated_board_raises_the_enob(tmp_path):
 
     def sine_enob(*options):
         run("board", "capture", *board, "--source", "sine", "--samples", 512, "-o", "sine.csv", *options)
-        return json.loads(run("analyze", "sine.csv", "--column", "code", "--json"))["enob"]
+        return json.loads(run("analyze", "sine.csv", "--json"))["enob"]
 
     board = ["icebreaker", "--port", "sim://"]
     assert "2304 samples of the simulated board equal the golden model" in run("board", "test", *board)
@@ -26,7 +26,7 @@ def test_round_trip_on_the_simulated_board_raises_the_enob(tmp_path):
         "calibrate",
         "icebreaker",
         "a ramp.csv",
-        *re.search("calibrate with (.*)", printed)[1].split(),
+        *re.search("give (.*)", printed)[1].split(),
         "-o",
         "chip.json",
     )
@@ -43,7 +43,7 @@ def test_upload_and_download_need_no_synthesis_tools(tmp_path):
     (tmp_path / "small.toml").write_text(SMALL)
     board = ["small.toml", "-p", "sim://"]
     ends = map(str, run("board", "capture", *board, "-o", "ramp.csv")["ends"])
-    run("calibrate", "small.toml", "ramp.csv", "--column", "index", "--ramp", *ends, "-o", "chip.json")
+    run("calibrate", "small.toml", "ramp.csv", "--ramp", *ends, "-o", "chip.json")
     assert run("board", "upload", *board, "chip.json") == {"entries": 17}
     assert run("board", "download", *board, "-o", "table.csv") == {"entries": 17, "table": "built-in"}
     assert (tmp_path / "table.csv").read_text().startswith("index,code,clipped\n0,0,1\n")
