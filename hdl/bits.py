@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from amaranth import Cat, Const, Value
 
 _FAN_IN = 64
+_WIDEST_CELL = 1 << 15
 
 
 def join(parts: Iterable[Value]) -> Value:
@@ -13,6 +14,11 @@ def join(parts: Iterable[Value]) -> Value:
     while len(values) > _FAN_IN:
         values = [Cat(values[start : start + _FAN_IN]) for start in range(0, len(values), _FAN_IN)]
     return values[0] if len(values) == 1 else Cat(values)
+
+
+def pieces(width: int) -> list[slice]:
+    """Slices to work on one at a time, since Amaranth cannot export a register or an operator of 65536 bits."""
+    return [slice(start, start + _WIDEST_CELL) for start in range(0, width, _WIDEST_CELL)]
 
 
 def gather(value: Value, positions: Sequence[int], width: int = 1) -> Value:
@@ -29,7 +35,11 @@ def gather(value: Value, positions: Sequence[int], width: int = 1) -> Value:
 def transpose(value: Value, rows: int) -> Value:
     """`rows` equal fields, regrouped so that bit 0 of every field comes first, then bit 1, and so on."""
     size = len(value) // rows
-    return gather(value, [row * size + bit for bit in range(size) for row in range(rows)])
+    order = [row * size + bit for bit in range(size) for row in range(rows)]
+    if len(value) <= 2048 or 1 in (rows, size):
+        return gather(value, order)
+    # Icarus passes a concatenation on for every bit that changes, but an operator's result only once.
+    return join(gather(value, order[start : start + 256]) | 0 for start in range(0, len(order), 256))
 
 
 def choose(select: Value, one: Value, zero: Value) -> Value:

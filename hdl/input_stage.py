@@ -2,7 +2,7 @@
 
 from amaranth import Signal
 
-from .bits import gather
+from .bits import gather, join, pieces
 from .fabric import Fabric
 from .pipeline import Pipeline, Stage
 
@@ -23,4 +23,6 @@ class InputStage(Stage):
         bits = pipeline.fetch(held)
         if reversed:
             bits = gather(bits, range(width)[::-1])
-        super().__init__(pipeline, {"i_bits": i_bits}, {"o_bits": ~bits if inverted else bits})
+        if inverted:
+            bits = join(~bits[piece] for piece in pieces(width))
+        super().__init__(pipeline, {"i_bits": i_bits}, {"o_bits": bits})

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from amaranth import Module, Signal, Value
 from amaranth.lib import wiring
 
+from .bits import join, pieces
 from .fabric import Fabric
 
 LUT_LEVEL_SUFFIX = "_luts"
@@ -75,10 +76,11 @@ class Pipeline:
 
     def fetch(self, held: Held) -> Value:
         while held.cycle + len(held.copies) <= self.cycle:
-            register = Signal(len(held.copies[-1]), name=f"{held.name}_q{len(held.copies)}", reset_less=True)
-            self.m.d.sync += register.eq(held.copies[-1])
-            held.copies.append(register)
-            self.flip_flops += len(register)
+            parts = [held.copies[-1][piece] for piece in pieces(len(held.copies[-1]))]
+            registers = [Signal(len(part), name=f"{held.name}_q{len(held.copies)}", reset_less=True) for part in parts]
+            self.m.d.sync += [register.eq(part) for register, part in zip(registers, parts, strict=True)]
+            held.copies.append(join(registers))
+            self.flip_flops += len(held.copies[-1])
         return held.copies[self.cycle - held.cycle]
 
 

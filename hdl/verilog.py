@@ -3,16 +3,22 @@
 import re
 import subprocess
 import sys
+from typing import Any
 
 from amaranth.back import rtlil
+from amaranth.hdl import Fragment, IOBufferInstance, IOPort, Value
+from amaranth.hdl._ir import PortDirection
 from amaranth.lib import wiring
 
 from stochadc.model.errors import CheckError, InputError
 
+from .bits import pieces
 from .keywords import KEYWORDS
 from .pipeline import LUT_LEVEL_SUFFIX
 
 DEFAULT_TOP = "stochadc_core"
+# Amaranth allows 65536 plain input bits in all, the clock included; an input buffer does not count.
+_WIDEST_PLAIN_INPUT = 60000
 # Yosys writes operands narrower than their results, as Verilog allows, and Verilator remarks on each.
 _WAIVER = "/* verilator lint_save */\n/* verilator lint_off WIDTH */\n"
 
@@ -26,9 +32,22 @@ def check_top(top: str) -> str:
     return top
 
 
+def _rtlil(component: wiring.Component, top: str) -> str:
+    fragment = Fragment.get(component, None)
+    ports: dict[str, tuple[Any, PortDirection | None]] = {}
+    for path, member, view in component.signature.flatten(component):
+        name, value = "__".join(map(str, path)), Value.cast(view)
+        ports[name] = (value, PortDirection.Input if member.flow == wiring.In else PortDirection.Output)
+        if member.flow == wiring.In and len(value) > _WIDEST_PLAIN_INPUT:
+            ports[name] = (pins := IOPort(len(value), name=name), None)
+            for piece in pieces(len(value)):
+                fragment.add_subfragment(IOBufferInstance(pins[piece], i=value[piece]))
+    return rtlil.convert(fragment, name=top, ports=ports, emit_src=False)
+
+
 def to_verilog(component: wiring.Component, top: str = DEFAULT_TOP) -> str:
     """Every module's name starts with `top`, so designs with different tops can be compiled together."""
-    design = rtlil.convert(component, name=check_top(top), emit_src=False)
+    design = _rtlil(component, check_top(top))
     # Amaranth names modules by their dotted path, which Verilog would have to escape. No top holds a "__".
     design = re.sub(
         r"^(\s*(?:module|cell) \\)(\S+)", lambda match: match[1] + match[2].replace(".", "__"), design, flags=re.M
