@@ -11,9 +11,9 @@ from .risks import Measured
 from .staircase import ideal_table, ramp_enob, staircase
 
 
-def chip_enob(chip: Chip, *, calibrated: bool = False) -> float:
+def chip_enob(chip: Chip, *, calibrated: bool = False, samples: int | None = None) -> float:
     """The chip's ramp ENOB with the plan's table or, if `calibrated`, with an ideal table of its own."""
-    plan, steps = chip.plan, staircase(chip)
+    plan, steps = chip.plan, staircase(chip, samples)
     code = steps.code
     if calibrated:
         table = with_table(plan, ideal_table(chip)).table

@@ -20,7 +20,7 @@ from .priors import Alphabet, Prior, input_prior
 from .risks import Measured, bayes_risks, draw_inputs, least_symbol_error_rate
 from .spec import Spec
 from .spec_file import load_spec
-from .staircase import ramp_enob, sine_sndr_db
+from .staircase import noisy_work, ramp_enob, sine_sndr_db
 
 MAX_SAMPLES = 20_000_000
 MAX_CHIPS = 100_000
@@ -181,7 +181,8 @@ def evaluate(
     plan = compile_plan(source)
     samples = default_samples(plan) if samples is None else samples
     chips = default_chips(plan) if chips is None else chips
-    _check(plan, samples, chips, target_enob)
+    check_options(samples, chips, target_enob)
+    _check_plan(plan, target_enob)
     hardware, exact, chip_seeds = np.random.default_rng(seed).spawn(3)
     prior = input_prior(plan.spec, plan.ladder)
     volts = draw_inputs(prior, samples, hardware)
@@ -225,17 +226,21 @@ def default_samples(plan: Plan) -> int:
 
 
 def default_chips(plan: Plan) -> int:
-    work = plan.comparators * (4 if plan.ladder.noise else 1) + 256 * plan.window * bool(np.ptp(plan.weights))
+    noisy = 16 * noisy_work(plan, plan.ladder.noise) if plan.ladder.noise else 0
+    work = plan.comparators + noisy + 256 * plan.window * bool(np.ptp(plan.weights))
     return int(np.clip(1_500_000 // work, 12, 200))
 
 
-def _check(plan: Plan, samples: int, chips: int, target_enob: float | None) -> None:
-    if not 10 <= samples <= MAX_SAMPLES:
+def check_options(samples: int | None, chips: int | None, target_enob: float | None) -> None:
+    if samples is not None and not 10 <= samples <= MAX_SAMPLES:
         raise InputError(f"samples = {samples}: must be from 10 to {MAX_SAMPLES}")
-    if not 2 <= chips <= MAX_CHIPS:
+    if chips is not None and not 2 <= chips <= MAX_CHIPS:
         raise InputError(f"chips = {chips}: must be from 2 to {MAX_CHIPS}")
     if target_enob is not None and not np.isfinite(target_enob):
         raise InputError(f"target ENOB = {target_enob}: must be a finite number")
+
+
+def _check_plan(plan: Plan, target_enob: float | None) -> None:
     if target_enob is not None and plan.spec.backend.estimator == "detect":
         raise InputError('a target ENOB does not apply to estimator = "detect", which gives symbols')
     if belongs_to_one_chip(plan):

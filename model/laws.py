@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -120,11 +120,15 @@ def tabulated_law(grid: Floats, logcdf: Floats, logsf: Floats, logpdf: Floats, m
     """A law from its curves at these rising volts, so that each use is one interpolation."""
     below, above = np.clip([logcdf, logsf], _LEAST_LOG, 0)
     odds = np.maximum.accumulate(below - above)
+
+    def curve(table: Floats, outside: float | None = None) -> Curve:
+        return lambda volts: np.asarray(np.interp(volts, grid, table, outside, outside))
+
     return Law(
         cdf=lambda volts: special.expit(np.interp(volts, grid, odds)),
-        logcdf=partial(np.interp, xp=grid, fp=below),
-        logsf=partial(np.interp, xp=grid, fp=above),
-        logpdf=partial(np.interp, xp=grid, fp=np.clip(logpdf, _LEAST_LOG, -_LEAST_LOG), left=-np.inf, right=-np.inf),
+        logcdf=curve(below),
+        logsf=curve(above),
+        logpdf=curve(np.clip(logpdf, _LEAST_LOG, -_LEAST_LOG), -np.inf),
         ppf=lambda share: np.interp(special.logit(share), odds, grid),
         mean=mean,
         sigma=sigma,

@@ -108,12 +108,12 @@ class Staircase:
         return float(self.shares @ ((estimates - self.volts) ** 2 + self.spreads))
 
 
-def staircase(chip: Chip) -> Staircase:
+def staircase(chip: Chip, samples: int | None = None) -> Staircase:
     """The chip over its range: every step, or a sample of inputs if it is noisy or very large."""
     plan = chip.plan
     if not chip.noise and (_unweighted(plan) or plan.comparators * plan.window <= _MOST_COUNTS):
         return _steps(chip)
-    volts = plan.ladder.spread_inputs(_samples(chip))
+    volts = plan.ladder.spread_inputs(samples or _samples(chip))
     return Staircase(volts, np.full(len(volts), 1 / len(volts)), np.zeros(len(volts)), *outputs(chip, volts))
 
 
@@ -155,10 +155,14 @@ def _count_crossings(chip: Chip, volts: Floats) -> Floats:
     return (blurred[passed] + blurred[passed + 1]) / 2
 
 
+def noisy_work(plan: Plan, noise: float) -> float:
+    """What one noisy sample costs, in random draws: every comparator is counted, and those near the input are drawn."""
+    return plan.comparators * (1 / 64 + min(1, 12 * noise / plan.ladder.span))
+
+
 def _samples(chip: Chip) -> int:
     plan = chip.plan
     work = 1.0 if _unweighted(plan) else plan.window
     if chip.noise:
-        # Every comparator is counted, and those within the noise's reach are drawn.
-        work = plan.comparators * (1 / 16 + min(1, 12 * chip.noise / plan.ladder.span) * 4)
+        work = noisy_work(plan, chip.noise) * 2
     return int(np.clip(_MOST_COUNTS // work, 512, 4096))

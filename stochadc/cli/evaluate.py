@@ -13,6 +13,7 @@ SamplesOption = Annotated[
     int | None, typer.Option(help="Inputs to simulate, each on a fresh chip.  [default: up to 200000]")
 ]
 ChipsOption = Annotated[int | None, typer.Option(help="Chips whose ENOB is measured.  [default: up to 200]")]
+TargetOption = Annotated[float | None, typer.Option(help="Give the share of chips that reach this ENOB.")]
 
 
 @commands.command()
@@ -22,7 +23,7 @@ def evaluate(
         Path | None,
         typer.Option("--report", "--html", "-o", metavar="FILE.html", help="Also write a report with plots."),
     ] = None,
-    target_enob: Annotated[float | None, typer.Option(help="Give the share of chips that reach this ENOB.")] = None,
+    target_enob: TargetOption = None,
     samples: SamplesOption = None,
     chips: ChipsOption = None,
     seed: SeedOption = 0,

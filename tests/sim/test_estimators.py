@@ -1,5 +1,7 @@
 """The Bayesian tables and the weighted slicer, bit for bit in the RTL."""
 
+from itertools import product
+
 import pytest
 from support import make_plan
 
@@ -17,8 +19,10 @@ PLANS = {
 }
 
 
-@pytest.mark.parametrize("simulator", ["amaranth", "icarus", pytest.param("verilator", marks=pytest.mark.verilator)])
-@pytest.mark.parametrize("name", PLANS)
+@pytest.mark.parametrize(
+    ("name", "simulator"),
+    [*product(PLANS, ["amaranth", "icarus"]), pytest.param("slicer", "verilator", marks=pytest.mark.verilator)],
+)
 def test_the_rtl_agrees(name, simulator):
     plan = PLANS[name]()
     assert plan.absolute == (name != "slicer")

@@ -1,0 +1,43 @@
+"""The picture of a sweep: accuracy against area, with the frontier drawn through its best points."""
+
+from os import PathLike
+from pathlib import Path
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
+
+from stochadc.capture_plots import plot_format
+from stochadc.model.output_files import replacing
+from stochadc.sweep import Sweep
+
+_MOST_LABELS = 16
+
+
+def plot_frontier(result: Sweep, path: str | PathLike[str]) -> None:
+    kind = plot_format(path)
+    figure = Figure(figsize=(8, 4.5), layout="constrained")
+    axes = figure.subplots()
+    for points, label, marks, colour in (
+        (result.scored, "every point", "o", "0.6"),
+        (result.frontier, "frontier", "o-", "#0072B2"),
+    ):
+        areas, scores = [row[result.area] for row, _ in points], [score for _, score in points]
+        axes.plot(areas, scores, marks, label=label, color=colour, drawstyle="steps-post", markersize=4)
+    for row, score in result.frontier[:: 1 + len(result.frontier) // _MOST_LABELS]:
+        text = _printable(", ".join(str(row[key]) for key in result.keys))
+        place = row[result.area], score
+        axes.annotate(text, place, xytext=(-4, 4), textcoords="offset points", ha="right", size=8, parse_math=False)
+    axes.set_title(f"Labels: {', '.join(result.keys)}", size="medium", parse_math=False)
+    axes.set(xlabel=result.area.replace("_", " "), xscale="log", xmargin=0.15, ymargin=0.1)
+    axes.set_ylabel("simulated " + ("symbol error rate" if result.detects else "median ramp ENOB"))
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 3, 5, 7)))
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.xaxis.set_minor_formatter(NullFormatter())
+    axes.grid(alpha=0.25)
+    axes.legend(frameon=False)
+    with replacing(Path(path)) as scratch:
+        figure.savefig(scratch, format=kind, dpi=120)
+
+
+def _printable(text: str) -> str:
+    return "".join(letter if letter.isprintable() else " " for letter in text[:60])
