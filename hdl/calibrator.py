@@ -1,7 +1,7 @@
 # amaranth: UnusedElaboratable=no
 """On-chip calibration: clear the histogram, gather it, integrate it and load the result."""
 
-from amaranth import Module, Mux, Signal, signed
+from amaranth import Module, Mux, ResetSignal, Signal, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -83,14 +83,16 @@ class Calibrator(wiring.Component):
             switching.eq(integrating & written & go_on | switching & ~self.i_switched),
         ]
         stopped = self.i_abort | gathering & failed
-        m.d.sync += busy.eq(Mux(switching, ~self.i_switched, (busy | self.i_start) & ~stopped))
+        goes_on = Mux(switching, ~self.i_switched, (busy | self.i_start) & ~stopped)
+        idle = Signal(reset_less=True)  # an enable must come straight from a register
+        m.d.sync += [busy.eq(goes_on), idle.eq(~goes_on | ResetSignal())]
         outcome = Signal(RunStatus)  # what the status becomes if the run ends on this clock
         with m.If(busy):
             m.d.sync += outcome.eq(Mux(switching, RunStatus.DONE, Mux(self.i_abort, RunStatus.ABORTED, verdict)))
         m.d.comb += self.o_status.eq(Mux(busy, RunStatus.RUNNING, outcome))
 
         low, span = Signal.like(self.i_ramp_low, reset_less=True), Signal.like(self.i_ramp_span, reset_less=True)
-        with m.If(~busy):
+        with m.If(idle):
             m.d.sync += [low.eq(self.i_ramp_low), span.eq(self.i_ramp_span)]
         stated, (own_low, own_span) = delayed(m, "stated", any_in_groups(m, "spans", span, 4)), self._rules.own_ramp
         sampling = delayed(m, "sampling", gathering)

@@ -1,6 +1,6 @@
 """An event counter whose clock does not depend on its width."""
 
-from amaranth import Cat, Const, Module, Mux, Signal
+from amaranth import Cat, Const, Module, Mux, ResetSignal, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -28,14 +28,15 @@ class Counter(wiring.Component):
         slow = Signal(width - len(fast), reset_less=True)
         at_turn = Signal(reset_less=True)
         # Reset acts as a clear, and the enable of the wide part is a register: logic before an enable is slow.
-        clear = Signal(init=1)
-        carry = Signal(init=1)
+        clear = Signal(reset_less=True)
+        carry = Signal(reset_less=True)
+        clearing = self.i_clear | ResetSignal()
         count = delayed(m, "count", self.i_count)
         following = settling_sum(m, "following", Cat(slow, 0), Const(1, 1))
         turning = ~clear & (count & (fast == (1 << len(fast)) - 2) | ~count & at_turn)
         m.d.sync += [
-            clear.eq(self.i_clear),
-            carry.eq(self.i_clear | self.i_count & turning),
+            clear.eq(clearing),
+            carry.eq(clearing | self.i_count & turning),
             at_turn.eq(turning),
             fast.eq(Mux(clear, 0, fast + count)),
             self.o_overflow.eq(~clear & (self.o_overflow | carry & following[-1])),

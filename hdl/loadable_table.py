@@ -58,7 +58,7 @@ class LoadableTable(Stage):
         m.submodules.ram = ram = Ram(depth=2 * len(entries[stored]), width=width)
         m.d.comb += [
             ram.i_write.eq(update.write),
-            ram.i_write_address.eq(Cat(~update.bank, update.index[:address_bits])),
+            ram.i_write_address.eq(Cat(update.spare, update.index[:address_bits])),
             ram.i_write_data.eq(update.entry),
             ram.i_read_address.eq(Cat(update.bank, pipeline.fetch(index)[:address_bits])),
         ]

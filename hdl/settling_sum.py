@@ -2,11 +2,13 @@
 
 from amaranth import Cat, Const, Module, Signal, Value
 
+from .delay import delayed
+
 _PIECE_BITS = 6
 
 
 def settling_clocks(width: int) -> int:
-    return -(-width // _PIECE_BITS)
+    return 2 * -(-width // _PIECE_BITS) - 1
 
 
 def settling_sum(m: Module, name: str, first: Value, second: Value) -> Value:
@@ -15,9 +17,11 @@ def settling_sum(m: Module, name: str, first: Value, second: Value) -> Value:
     carry: Value = Const(0, 1)
     for start in range(0, len(first), _PIECE_BITS):
         a, b = first[start : start + _PIECE_BITS], second[start : start + _PIECE_BITS]
-        piece = Signal(len(a) + 1, name=f"{name}{len(pieces)}", reset_less=True)
+        piece = Signal(len(a), name=f"{name}{len(pieces)}", reset_less=True)
         # The carry enters from one more place on the right, so that synthesis makes one adder and not two.
         m.d.sync += piece.eq((Cat(1, a) + Cat(carry, b))[1:])
-        pieces.append(piece[:-1])
-        carry = piece[-1]
+        pieces.append(piece)
+        # Leaving a carry chain is slow, so the carry is worked out a clock later from the top bits.
+        top = b[-1] if len(b) == len(a) else Const(0, 1)
+        carry = delayed(m, f"{name}_carry{len(pieces)}", a[-1] & top | (a[-1] | top) & ~piece[-1], reset_less=True)
     return Cat(pieces)

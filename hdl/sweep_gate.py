@@ -1,5 +1,7 @@
 """Choosing the samples of an on-chip calibration run: whole periods of the ramp, if they are fit to learn from."""
 
+from dataclasses import replace
+
 import numpy as np
 from amaranth import Cat, Signal
 
@@ -30,7 +32,9 @@ class SweepGate(Stage):
     o_verdict: Signal
 
     def __init__(self, fabric: Fabric, plan: Plan, rules: RunRules) -> None:
-        pipeline, (listen, stated, i_valid) = Pipeline(fabric), flags("i_listen", "i_stated", "i_valid")
+        # The zones' latency costs nothing, so every LUT level gets a register.
+        pipeline = Pipeline(replace(fabric, depth=1))
+        listen, stated, i_valid = flags("i_listen", "i_stated", "i_valid")
         m, i_index = pipeline.m, Signal(plan.comparators.bit_length())
         index, k = pipeline.hold("index", i_index), np.arange(plan.comparators + 1)
         under, over = k < rules.inside.start, k >= rules.inside.stop
@@ -42,25 +46,26 @@ class SweepGate(Stage):
         sample = delayed(m, "sample", Cat(pipeline.fetch(zones) & valid.replicate(rows.shape[1]), valid))
         self.listen_latency = pipeline.cycle + 1
 
-        low, high, _, _, entering, *_ = sample
+        low, high, under_range, over_range, inside, has_bin, valid = sample
         armed, period_ends = flags("armed", "period_ends")
         m.d.sync += [armed.eq(listen & (low | armed & ~high)), period_ends.eq(listen & armed & high)]
 
-        below, above, inside, has_bin, valid = delayed(m, "heard", sample[2:])
+        below, above = delayed(m, "heard", Cat(under_range, over_range))
+        # The last entry of a table is fixed, so the highest index needs no bin.
+        for_total, for_bin = delayed(m, "wanted", Cat(inside | stated & valid, inside | stated & has_bin))
         ends_seen = Signal(PERIODS + 1, reset_less=True)  # in thermometer code
         counting, binned = flags("counting", "binned")
         was_below, was_above, too_fast = flags("was_below", "was_above", "too_fast")
         m.submodules.period = period = Counter(rules.period_bits)
         m.submodules.total = total = Counter(rules.count_bits)
-        m.d.comb += [period.i_clear.eq(armed & high), period.i_count.eq(entering)]
-        m.d.comb += [total.i_clear.eq(~listen), total.i_count.eq(counting & (inside | stated & valid))]
+        m.d.comb += [period.i_clear.eq(armed & high), period.i_count.eq(inside)]
+        m.d.comb += [total.i_clear.eq(~listen), total.i_count.eq(counting & for_total)]
         m.d.sync += [
             counting.eq(listen & (period_ends & ~ends_seen[-2] | counting & ~period_ends)),
             was_below.eq(listen & (was_below | counting & below)),
             was_above.eq(listen & (was_above | counting & above)),
             too_fast.eq(listen & (too_fast | counting & period_ends & ~period.o_overflow)),
-            # The last entry of a table is fixed, so the highest index needs no bin.
-            binned.eq(counting & (inside | stated & has_bin)),
+            binned.eq(counting & for_bin),
         ]
         with m.If(~listen):
             m.d.sync += ends_seen.eq(0)
@@ -70,7 +75,7 @@ class SweepGate(Stage):
         # These wait a clock, for the total to show what the same sample did to it.
         hasty, complete, covered = delayed(m, "judged", Cat(too_fast, ends_seen[-1], stated | was_below & was_above))
         ended = Signal()
-        verdict = Signal(RunStatus)
+        verdict = Signal(RunStatus, reset_less=True)
         m.d.sync += ended.eq(hasty | total.o_overflow | complete)
         with m.If(hasty):
             m.d.sync += verdict.eq(RunStatus.TOO_FAST)

@@ -19,9 +19,11 @@ def load_layout(plan: Plan) -> data.StructLayout:
 
 
 def update_layout(plan: Plan) -> data.StructLayout:
-    """What every copy of the table is told. Writes go to the bank that is not in force."""
+    """What every copy of the table is told. Reads go to `bank`, and writes to the `spare` one."""
     index_bits = plan.comparators.bit_length()
-    return data.StructLayout({"write": 1, "index": index_bits, "entry": plan.code_bits + 1, "bank": 1, "loaded": 1})
+    return data.StructLayout(
+        {"write": 1, "index": index_bits, "entry": plan.code_bits + 1, "bank": 1, "spare": 1, "loaded": 1}
+    )
 
 
 class TableLoader(Stage):
@@ -45,19 +47,26 @@ class TableLoader(Stage):
         start, write, commit, cancel = delayed(m, "decoded", strobes, pipeline.cycle - 1)
         last, committing = pipeline.fetch(is_last), delayed(m, "committing", commit)
         filling, whole, switched, bank, loaded = flags("filling", "whole", "switched", "bank", "loaded")
+        spare = Signal(reset_less=True)  # an inverter would slow the way to the RAMs
         m.d.sync += [
+            spare.eq(bank == switched),
             filling.eq((filling | start) & ~(write & last) & ~cancel),
             whole.eq(Mux(write, filling & last, whole & ~committing) & ~start & ~cancel),
             switched.eq(committing & whole),
-            bank.eq(bank ^ (committing & whole)),
-            loaded.eq(loaded | committing & whole),
+            bank.eq(bank ^ switched),
+            loaded.eq(loaded | switched),
         ]
-        pipeline.wait_until(pipeline.cycle + 2)
+        pipeline.wait_until(pipeline.cycle + 3)
         m.d.comb += [
-            update.write.eq(delayed(m, "write", write, 2)),
+            update.write.eq(delayed(m, "write", write, 3)),
             update.index.eq(pipeline.fetch(index)),
             update.entry.eq(pipeline.fetch(entry)),
             update.bank.eq(bank),
+            update.spare.eq(spare),
             update.loaded.eq(loaded),
         ]
-        super().__init__(pipeline, {"i_load": load.as_value()}, {"o_update": update.as_value(), "o_switched": switched})
+        super().__init__(
+            pipeline,
+            {"i_load": load.as_value()},
+            {"o_update": update.as_value(), "o_switched": delayed(m, "switched", switched)},
+        )

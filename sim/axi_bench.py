@@ -135,7 +135,7 @@ class _System:
         await RisingEdge(dut.clk)
         dut.i_valid.value = 0
         pairs = np.column_stack(golden.convert(plan, words)).reshape(-1, plan.lanes, 2).tolist()
-        return [tuple(map(tuple, beat)) for beat in pairs]
+        return [tuple((code, clipped) for code, clipped in beat) for beat in pairs]
 
     async def drain(self) -> list[Beat]:
         self.sink.clear_pause_generator()

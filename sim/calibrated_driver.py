@@ -81,7 +81,7 @@ class CalibratedDriver:
         self._heard[-self._core.latency :] = [-1] * min(self._core.latency, self.now)
         self._forget()
 
-    async def clock(self, sample: Sample | None = None, **inputs: int) -> None:
+    async def clock(self, sample: Sample | None = None, /, **inputs: int) -> None:
         """One clock. `inputs` are the ports that are not zero."""
         now, core = self.now, self._core
         await self._drive(sample, {"rst": 0, **inputs})
