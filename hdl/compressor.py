@@ -153,9 +153,11 @@ def _counter(pipeline: Pipeline, name: str, operands: list[list[Value]], placed:
 def _chain(pipeline: Pipeline, name: str, operands: list[list[Value]]) -> list[Value]:
     """An adder of two rows, which synthesis puts on the carry chain."""
     first, second = (Cat(bits[row] if row < len(bits) else Const(0, 1) for bits in operands) for row in (0, 1))
-    # A bit added to itself above the rows changes nothing, but brings the carry out through a LUT of the chain;
-    # an iCE40 would otherwise spend one more cell and a nanosecond on it.
-    total = Cat(first, first[-1]) + Cat(second, first[-1])
+    # A bit put in above the rows and taken out again changes nothing, but brings the carry out through the chain's
+    # own LUT. It goes in one row only: nextpnr's router can loop for ever on a cell that has the same net twice.
+    marker = first[-1] if pipeline.fabric.slow_carry_out else Const(0, 1)
+    total = Cat(first, marker) + second
     if len(operands[0]) == 3:
         total += operands[0][2]
-    return list(pipeline.wire(f"{name}_total", total[: len(first) + 1]))
+    *sums, top = pipeline.wire(f"{name}_total", total[: len(first) + 1])
+    return [*sums, top ^ marker if pipeline.fabric.slow_carry_out else top]

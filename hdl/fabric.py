@@ -12,6 +12,7 @@ class Fabric:
     chain_overhead: int | None  # LUTs spent on entering and leaving a carry chain; None where there are no chains
     chain_speed: int  # bits of an adder that take as long as one LUT level
     ram_from: int | None  # the table length from which block RAM measures better than logic
+    slow_carry_out: bool = False  # a chain's last carry costs a cell and a nanosecond unless it leaves as a sum
     depth: int = 2  # LUT levels between registers
 
     @property
@@ -47,7 +48,7 @@ class Fabric:
 
 FABRICS = {
     "generic": Fabric(lut_inputs=4, free_flip_flops=0, chain_overhead=None, chain_speed=7, ram_from=None),
-    "ice40": Fabric(lut_inputs=4, free_flip_flops=0, chain_overhead=2, chain_speed=7, ram_from=64),
+    "ice40": Fabric(lut_inputs=4, free_flip_flops=0, chain_overhead=2, chain_speed=7, ram_from=64, slow_carry_out=True),
     # Yosys leaves the ECP5's block RAM without its output register, and the clock-to-output delay halves the clock.
     "ecp5": Fabric(lut_inputs=4, free_flip_flops=1, chain_overhead=4, chain_speed=8, ram_from=None),
     "xc7": Fabric(lut_inputs=6, free_flip_flops=2, chain_overhead=0, chain_speed=12, ram_from=2048),

@@ -42,6 +42,9 @@ class Lane(Stage):
         array, backend = plan.spec.array, plan.spec.backend
         fabric = fabric_of(backend)
         levels, redundancy, moves = plan.levels, plan.redundancy, plan.positions > 1
+        if plan.fold and levels >= 12 * plan.window:
+            # So deep a fold is most of the LUTs and has few flip-flops, which leaves those to the other stages.
+            fabric = replace(fabric, free_flip_flops=3 * fabric.free_flip_flops)
         self._pipeline, i_bits = Pipeline(fabric), Signal(plan.comparators)
         self.probes: list[Probe] = []
         self.stages: dict[str, Stage] = {}

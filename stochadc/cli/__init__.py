@@ -1,5 +1,6 @@
 """The command line. Command modules import the heavy libraries inside their functions, so `--help` is instant."""
 
+import gc
 import signal
 import sys
 from importlib import import_module
@@ -22,6 +23,8 @@ for _module in iter_modules(__path__):
 
 
 def main() -> None:
+    # Elaboration makes millions of objects that all stay alive; searching them for cycles took a third of its time.
+    gc.set_threshold(200_000)
     # Unwinding, as on Ctrl-C, removes scratch files and stops child processes.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:

@@ -4,8 +4,9 @@ import pytest
 from support import make_plan, make_spec, run_cli
 
 from stochadc.boards import tools
-from stochadc.boards.synthesis import netlist_verilog, synthesize
+from stochadc.boards.synthesis import FLATTEN_MAPPED, netlist_verilog, synthesize
 from stochadc.hdl.core import Core
+from stochadc.hdl.export import core_verilog
 from stochadc.model.errors import InputError, MissingToolError
 from stochadc.sim.verification import verify
 
@@ -27,6 +28,18 @@ def test_synth_reports_a_routed_design_without_its_feeder():
     figures = json.loads(result.stdout)
     assert max(figures["luts"], figures["flip_flops"]) <= figures["cells"] < figures["luts"] + figures["flip_flops"]
     assert figures["mhz"] > 150
+
+
+def test_no_ice40_cell_has_the_same_net_twice(tmp_path):
+    """nextpnr's router can loop for ever on one."""
+    (tmp_path / "core.v").write_text(core_verilog(Core(make_plan(12, 32, window=8, family="ice40")), "top"))
+    script = f"read_verilog core.v; synth_ice40 -top top; {FLATTEN_MAPPED}; write_json core.json"
+    tools.run_tool("yosys", "-q", "-p", script, folder=tmp_path)
+    cells = json.loads((tmp_path / "core.json").read_text())["modules"]["top"]["cells"].values()
+    assert any(cell["type"] == "SB_CARRY" for cell in cells)
+    for cell in (cell for cell in cells if cell["type"] == "SB_LUT4"):
+        nets = [net for (net,) in cell["connections"].values() if isinstance(net, int)]
+        assert len(set(nets)) == len(nets)
 
 
 def test_generic_counts_each_input_register_once():
