@@ -1,5 +1,6 @@
 """Samples in volts from a text table: a Monte Carlo run's offsets, or inputs that stand for a prior."""
 
+from collections import Counter
 from collections.abc import Iterable
 from os import PathLike
 
@@ -52,4 +53,14 @@ def _output_rows(table: Table, place: int, wanted: str | None, option: str) -> I
     if len(chosen) != 1:
         problem = f"no output is named {shown(wanted)}" if wanted and not chosen else f"{len(chosen)} outputs fit"
         raise InputError(f"{table.path}: {problem}; name one with {option}: {listed(names)}")
-    return [block.take(np.array(block.texts(place), dtype=str) == chosen[0]) for block in blocks]
+    own = [block.take(np.array(block.texts(place), dtype=str) == chosen[0]) for block in blocks]
+    for point in matching("Point", table.names)[:1]:
+        found = Counter(run for block in own for run in block.texts(point))
+        rows = (
+            row for block in blocks for row in zip(block.lines, block.texts(point), block.texts(place), strict=True)
+        )
+        for line, run, name in rows:
+            if name and found[run] != 1:
+                problem = f"point {shown(run)} has {found[run]} results named {shown(chosen[0])}, not one"
+                raise InputError(f"{table.path}, line {line}: {problem}")
+    return own

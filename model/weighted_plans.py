@@ -18,6 +18,7 @@ from .spec import Spec
 
 MAX_TABLE_ENTRIES = 1 << 18
 _FINEST_BITS = 24
+_SHORT_TABLE = 128
 _SLICER_WEIGHT = 7
 _SLICER_GAIN = 0.96
 
@@ -115,6 +116,9 @@ def _tabulated(spec: Spec, ladder: Ladder, weights: Ints, scale: _Scale, spare: 
     base, drift = _even_base(step, positions, step_bits)
     # Adding a fractional step rounds twice, unless the table keeps some fraction too.
     table_bits = next(bits for bits in range(32) if not step_bits or 4.0**-bits / 12 <= max(spare * 2 / 3, least))
+    if step_bits and len(sums) <= _SHORT_TABLE:
+        # The rounding errors of so few entries do not average out, and more bits of them cost little.
+        table_bits += 2
     fraction_bits = max(step_bits, table_bits)
     # The bias makes the final truncation round to the nearest code.
     bias = (1 - 2.0**-fraction_bits) / 2

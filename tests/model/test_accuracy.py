@@ -57,6 +57,10 @@ def test_rounding_costs_under_one_percent(array, estimator):
     assert rounding_cost(make_plan(*array, estimator=estimator), 100_000, 0) < 0.01
 
 
+def test_a_short_table_keeps_enough_fraction():
+    assert rounding_cost(make_plan(110, 7, 0.34, offsets={"distribution": "laplace"}), 100_000, 0) < 0.01
+
+
 def test_the_cost_of_a_narrow_code_is_seen():
     assert rounding_cost(make_plan(32, 32, code_bits=8), 50_000, 0) == pytest.approx(
         (31 / 255) ** 2 / 12 / 0.0177, rel=0.1

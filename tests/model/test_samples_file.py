@@ -67,6 +67,13 @@ def test_two_columns_of_results_need_a_choice(tmp_path):
     np.testing.assert_allclose(read_samples(path, "VOS"), VOLTS)
 
 
+def test_a_run_that_lacks_the_output_is_not_passed_over(tmp_path):
+    path = tmp_path / "detail.csv"
+    path.write_text((INPUTS / "offsets_cadence.csv").read_text().replace("\n2,cmp_tb,vos", "\n2,cmp_tb,Vos."))
+    with pytest.raises(InputError, match="line 6: point '2' has 0 results"):
+        read_samples(path, "vos")
+
+
 def test_too_few_samples(tmp_path):
     with pytest.raises(InputError, match="holds 3 offsets"):
         read_samples(written(tmp_path, "vos\n", lambda run, volts: f"{volts}" if run <= 3 else ""))
