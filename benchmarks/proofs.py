@@ -4,8 +4,8 @@ import sys
 import time
 from collections.abc import Callable
 
+from stochadc.hdl.banking import Banking
 from stochadc.hdl.fabric import FABRICS
-from stochadc.hdl.window import Banking
 from stochadc.model.spec import Spec
 from stochadc.model.spec_file import load_spec
 from stochadc.proving import prove
@@ -19,10 +19,10 @@ def array(levels: int, redundancy: int, **backend: object) -> Spec:
 
 
 PROOFS: dict[str, Callable[[], Claim]] = {
-    "counts, 32 a level": lambda: datapath.counts_are_sums(FABRICS["generic"], levels=1, redundancy=32, selected=1),
-    "coarse, 32 levels": lambda: datapath.coarse_is_a_sum(FABRICS["generic"], levels=32),
+    "counts, 20 a level": lambda: datapath.counts_are_sums(FABRICS["generic"], levels=1, redundancy=20, selected=1),
+    "coarse, 24 levels": lambda: datapath.coarse_is_a_sum(FABRICS["generic"], levels=24),
     "window, 8 of 32 levels": lambda: datapath.window_is_indexing(
-        FABRICS["generic"], Banking(levels=32, window=8, fold=False, in_order=True), redundancy=32
+        FABRICS["generic"], Banking(levels=32, window=8, fold=False, in_order=True), redundancy=3
     ),
     "core, 8 x 3": lambda: datapath.core_is_plain(array(8, 3, window=4)),
     "core, on-chip": lambda: datapath.core_is_plain(array(1, 7, calibration="on-chip", code_bits=4)),

@@ -87,8 +87,8 @@ class Calibrator(wiring.Component):
         idle = Signal(reset_less=True)  # an enable must come straight from a register
         m.d.sync += [busy.eq(goes_on), idle.eq(~goes_on | ResetSignal())]
         outcome = Signal(RunStatus)  # what the status becomes if the run ends on this clock
-        with m.If(busy):
-            m.d.sync += outcome.eq(Mux(switching, RunStatus.DONE, Mux(self.i_abort, RunStatus.ABORTED, verdict)))
+        ending = Mux(switching, RunStatus.DONE, Mux(self.i_abort, RunStatus.ABORTED, verdict))
+        m.d.sync += outcome.eq(ending & busy.as_signed() | outcome & ~busy.as_signed())
         m.d.comb += self.o_status.eq(Mux(busy, RunStatus.RUNNING, outcome))
 
         low, span = Signal.like(self.i_ramp_low, reset_less=True), Signal.like(self.i_ramp_span, reset_less=True)

@@ -26,18 +26,20 @@ class Counter(wiring.Component):
         m, width = Module(), len(self.o_value)
         fast = Signal(min(width, settling_clocks(width + 1).bit_length()), reset_less=True)
         slow = Signal(width - len(fast), reset_less=True)
-        at_turn = Signal(reset_less=True)
+        # `fast` again, one-hot, so that its turn needs no decoding
+        ring = Signal(1 << len(fast), init=1, reset_less=True)
         # Reset acts as a clear, and the enable of the wide part is a register: logic before an enable is slow.
         clear = Signal(reset_less=True)
         carry = Signal(reset_less=True)
         clearing = self.i_clear | ResetSignal()
         count = delayed(m, "count", self.i_count)
         following = settling_sum(m, "following", Cat(slow, 0), Const(1, 1))
-        turning = ~clear & (count & (fast == (1 << len(fast)) - 2) | ~count & at_turn)
+        moved = ring.rotate_left(1) & count.as_signed() | ring & ~count.as_signed()
+        next_ring = Cat(clear | moved[0], moved[1 : len(ring)] & ~clear.as_signed())[: len(ring)]
         m.d.sync += [
             clear.eq(clearing),
-            carry.eq(clearing | self.i_count & turning),
-            at_turn.eq(turning),
+            carry.eq(clearing | self.i_count & next_ring[-1]),
+            ring.eq(next_ring),
             fast.eq(Mux(clear, 0, fast + count)),
             self.o_overflow.eq(~clear & (self.o_overflow | carry & following[-1])),
         ]
