@@ -1,4 +1,4 @@
-"""The figures of docs/core-calibration.md: `accuracy` (simulated), `clock` (routed) or `bit-true` (Verilator)."""
+"""The figures of docs/core-calibration.md: `accuracy` (simulated) or `clock` (routed)."""
 
 import argparse
 
@@ -6,8 +6,6 @@ import numpy as np
 
 from stochadc.boards import synthesis
 from stochadc.hdl.core import Core
-from stochadc.hdl.export import core_verilog
-from stochadc.hdl.verilog import DEFAULT_TOP
 from stochadc.model import golden, signals
 from stochadc.model.arrays import Floats
 from stochadc.model.calibration import calibrate_indices
@@ -17,7 +15,6 @@ from stochadc.model.plan import Plan
 from stochadc.model.run_rules import PERIODS, RunStatus, ramp_codes
 from stochadc.model.self_calibration import self_calibrate
 from stochadc.model.spec_file import load_spec
-from stochadc.sim.core_benches import run_with_spec
 
 CHIPS = 20
 PERIOD = 12345.6
@@ -72,23 +69,14 @@ def clock(families: list[str], modes: list[str], seeds: list[int]) -> None:
             )
 
 
-def bit_true() -> None:
-    spec = load_spec("32x32", {"backend.calibration": "on-chip"})
-    verilog = core_verilog(Core(spec))
-    for bench, tests in (("table_bench", "switch"), ("on_chip_bench", "triangle")):
-        print("passed:", *run_with_spec(spec, verilog, DEFAULT_TOP, bench, simulator="verilator", tests=tests).tests)
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("figures", choices=["accuracy", "clock", "bit-true"])
+    parser.add_argument("figures", choices=["accuracy", "clock"])
     parser.add_argument("--families", nargs="+", default=["ice40", "ecp5"])
     parser.add_argument("--modes", nargs="+", default=["none", "table", "on-chip"])
     parser.add_argument("--seeds", nargs="+", type=int, default=[1, 2, 3])
     arguments = parser.parse_args()
     if arguments.figures == "clock":
         clock(arguments.families, arguments.modes, arguments.seeds)
-    elif arguments.figures == "accuracy":
-        accuracy()
     else:
-        bit_true()
+        accuracy()

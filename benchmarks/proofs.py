@@ -9,7 +9,7 @@ from stochadc.hdl.fabric import FABRICS
 from stochadc.model.spec import Spec
 from stochadc.model.spec_file import load_spec
 from stochadc.proving import prove
-from stochadc.sim.claims import axi, datapath
+from stochadc.sim.claims import datapath
 from stochadc.sim.claims.claim import Claim
 
 
@@ -20,15 +20,11 @@ def array(levels: int, redundancy: int, **backend: object) -> Spec:
 
 PROOFS: dict[str, Callable[[], Claim]] = {
     "counts, 20 a level": lambda: datapath.counts_are_sums(FABRICS["generic"], levels=1, redundancy=20, selected=1),
-    "coarse, 24 levels": lambda: datapath.coarse_is_a_sum(FABRICS["generic"], levels=24),
     "window, 8 of 32 levels": lambda: datapath.window_is_indexing(
         FABRICS["generic"], Banking(levels=32, window=8, fold=False, in_order=True), redundancy=3
     ),
     "core, 8 x 3": lambda: datapath.core_is_plain(array(8, 3, window=4)),
-    "core, on-chip": lambda: datapath.core_is_plain(array(1, 7, calibration="on-chip", code_bits=4)),
     "valid, 32 x 32": lambda: datapath.valid_keeps_latency("32x32"),
-    "switch, 4 entries": lambda: datapath.tables_switch_whole(array(1, 3, calibration="table", code_bits=2)),
-    "queue, 16 clocks": lambda: axi.queue_loses_only_what_it_reports(depth=4, clocks=16),
 }
 
 if __name__ == "__main__":

@@ -94,8 +94,8 @@ def core_is_plain(source: PlanLike) -> Claim:
     faults = [Fault("dut__lane0__weighted_sum", r"sum\w*_q\d+|o_index"), Fault("dut", "in_flight", "{} | in_flight")]
     if calibration != "none":
         faults.append(Fault("dut__table_port__loader", "loaded", "{} | whole"))
-    # An on-chip calibrator has idle states that induction cannot tell from unreachable ones.
     clocks = 2 * core.latency + (0 if calibration == "none" else core.switch_latency + plan.comparators)
+    # An on-chip calibrator has idle states that induction cannot tell from unreachable ones.
     claim = Claim(clocks=clocks, faults=faults, bounded=calibration == "on-chip")
     m = claim.m
     m.submodules.dut = core
