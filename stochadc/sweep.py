@@ -20,6 +20,8 @@ from stochadc.workers import run_locally, run_on_cluster
 
 Row = dict[str, Any]
 _MOST_LISTED = 20
+# In bits. Less is within the sampling error, and not worth any area.
+_LEAST_GAIN = 0.01
 
 
 @dataclass(frozen=True)
@@ -50,11 +52,11 @@ class Sweep:
 
     @cached_property
     def frontier(self) -> list[tuple[Row, float]]:
-        """The points that no other beats in both accuracy and area, smallest first."""
-        sign = -1 if self.detects else 1
+        """The points that are more accurate than every smaller one, smallest first."""
+        sign, gain = (-1, 0) if self.detects else (1, _LEAST_GAIN)
         best: list[tuple[Row, float]] = []
         for row, score in sorted(self.scored, key=lambda pair: (pair[0][self.area], -sign * pair[1])):
-            if not best or sign * score > sign * best[-1][1]:
+            if not best or sign * (score - best[-1][1]) > gain:
                 best.append((row, score))
         return best
 
