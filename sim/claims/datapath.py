@@ -63,20 +63,25 @@ def window_is_indexing(fabric: Fabric, banking: Banking, *, redundancy: int) -> 
     layout = Layout(tuple(range(width)), window if banking.fold else levels)
     dut = Window(fabric, banking, layout, redundancy=redundancy)
     claim = Claim(
-        clocks=dut.latency + 2, faults=[Fault("dut", r"step\w+_q\d+|o_window"), Fault("dut", r"first\w*_q\d+|o_first")]
+        clocks=dut.latency + 3, faults=[Fault("dut", r"step\w+_q\d+|o_window"), Fault("dut", r"first\w*_q\d+|o_first")]
     )
+    # The solver chooses everything a clock before Q is due, which is when a rough Q comes.
     m, counts = claim.m, claim.free("counts", layout.width)
+    rough_layout = banking.rough or Layout.binary(len(dut.i_coarse))
+    rough = claim.free("rough", rough_layout.width)
+    coarse = delayed(m, "coarse", _numbers(claim, rough_layout, rough)[0])
+    possible = delayed(m, "chosen", Const(1)) & (coarse <= levels)
     m.submodules.dut = dut
-    claim.drive(dut, "i_coarse")
-    m.d.comb += dut.i_counts.eq(delayed(m, "counts", counts, banking.lead(fabric)))
+    m.d.comb += [dut.i_rough.eq(rough), dut.i_coarse.eq(coarse)]
+    m.d.comb += dut.i_counts.eq(delayed(m, "counts", counts, banking.lead(fabric) + 1))
     first = plain_first(m, dut.i_coarse, levels, window)
-    numbers = _numbers(claim, layout, counts)
+    numbers = _numbers(claim, layout, delayed(m, "counts_due", counts))
     expected = plain_window(m, numbers, first, levels=levels, window=window, fold_of=banking.fold * redundancy)
     if not banking.in_order:
         turned = (Array(expected[(bank - f) % window] for f in range(banking.positions)) for bank in range(window))
         expected = [named(m, Value.cast(choices[first])) for choices in turned]
     pairs = zip([dut.o_first, *_numbers(claim, dut.layout, dut.o_window)], [first, *expected], strict=True)
-    return claim.state([_equal_later(claim, *pair, dut.latency, dut.i_coarse <= levels) for pair in pairs])
+    return claim.state([_equal_later(claim, *pair, dut.latency, possible) for pair in pairs])
 
 
 def _outputs_are(core: Core, valid: Value, entries: list[Value]) -> list[Value]:

@@ -4,6 +4,7 @@ import pytest
 from support import make_spec
 
 from stochadc.hdl.banking import Banking
+from stochadc.hdl.compressor import Layout
 from stochadc.hdl.fabric import FABRICS
 from stochadc.model.errors import CheckError, InputError
 from stochadc.proving import prove
@@ -24,6 +25,12 @@ def test_coarse_is_a_sum():
 def test_window_is_indexing(fold, in_order):
     banking = Banking(levels=19, window=5, fold=fold, in_order=in_order)
     prove(datapath.window_is_indexing(FABRICS["generic"], banking, redundancy=5))
+
+
+def test_window_is_indexing_when_a_rough_q_starts_it():
+    banking = Banking(levels=19, window=5, fold=False, in_order=False, rough=Layout((0, 1, 1, 2, 2, 3, 3)))
+    assert banking.decoders(FABRICS["generic"])[0].rough_bits
+    prove(datapath.window_is_indexing(FABRICS["generic"], banking, redundancy=3))
 
 
 @pytest.mark.parametrize(
