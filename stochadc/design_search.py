@@ -25,6 +25,8 @@ _PILOT_CHIPS = 120
 # Random draws for one noisy chip's ramp. A short ramp scatters the ENOB, which can only lower the yield.
 _NOISY_DRAWS = 1 << 17
 _FEWEST_SAMPLES, _MOST_SAMPLES = 192, 2048
+# Beyond this many noisy comparators, there is time for one runner-up only.
+_MANY_NOISY = 2500
 # No one step of the window or the code saves more than this share of the cells.
 _MOST_SAVED = 0.25
 
@@ -68,7 +70,7 @@ class Search:
         ranked = sorted(map(self._weighed, filter(self._is_distinct, options)), key=self._cost)
         leaders = [next((one for one in ranked if one.select == select), None) for select in selections]
         best, *others = sorted(dict.fromkeys(filter(None, leaders + ranked)), key=lambda one: one is not ranked[0])
-        slow = need.noise and self._samples(plan) == _FEWEST_SAMPLES
+        slow = need.noise and (self._samples(plan) == _FEWEST_SAMPLES or plan.comparators > _MANY_NOISY)
         return [self._trimmed(best), *others[: 1 if slow else 2]]
 
     def confirm(self, option: Option) -> tuple[Plan, Spread] | None:
