@@ -100,8 +100,6 @@ def _absolute_plan(spec: Spec, ladder: Ladder, forecast: Forecast, *, calibrated
 def _bayesian_plan(spec: Spec, ladder: Ladder) -> Plan:
     """An absolute-index plan whose table holds the posterior's mean, median, mode or likeliest symbol."""
     estimator = spec.backend.estimator
-    if spec.backend.output == "index":
-        raise InputError(f'backend.output = "index": estimator = "{estimator}" lives in the output table; use "code"')
     prior = input_prior(spec, ladder)
     forecast = Forecast(ladder, fold=spec.backend.select == "fold", prior=prior)
     posterior = CountPosterior(ladder, prior)

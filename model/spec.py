@@ -155,6 +155,8 @@ class BackendSpec(Section):
             self._refuse(("weight_bits",), "the weights are unit")
         if self.output == "index":
             _require(self.calibration == "none", "output", self.output, 'a calibrated core needs "code"')
+            allowed = f'estimator = "{self.estimator}" lives in the output table; use "code"'
+            _require(self.estimator == "ml", "output", self.output, allowed)
             self._refuse(("code_bits",), "the index sets the width")
         if self.estimator == "detect":
             self._refuse(("code_bits",), "the number of symbols sets the width")

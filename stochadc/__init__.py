@@ -31,6 +31,10 @@ _NAMES_BY_MODULE = {
     "boards.self_test": "self_test",
     "boards.capture": "capture",
     "demonstration": "demo",
+    "report": "write_report",
+    "model.requirement": "Requirement",
+    "exploration.design": "design",
+    "exploration.sweep": "sweep",
 }
 _MODULES = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 __all__ = sorted(_MODULES)

@@ -52,9 +52,9 @@ def test_commands_run(page, tmp_path):
 
 @pytest.mark.parametrize("page", pages_with("python"))
 def test_python_runs(page, tmp_path):
-    script = tmp_path / "example.py"
-    script.write_text("".join(blocks(page, "python")))
-    run([sys.executable, script], tmp_path)
+    for text in blocks(page, "python"):
+        (tmp_path / "example.py").write_text(text)
+        run([sys.executable, "example.py"], tmp_path)
 
 
 def test_the_readme_spec_works_with_the_readme_commands(tmp_path):

@@ -37,7 +37,7 @@ def design(
     as_json: JsonOption = False,
 ) -> None:
     """Find the cheapest array that meets a requirement, and write its spec."""
-    from stochadc.design import Requirement, design
+    from stochadc.exploration.design import Requirement, design
 
     section = {
         "sigma": sigma,

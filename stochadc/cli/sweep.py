@@ -35,9 +35,9 @@ def sweep(
     as_json: JsonOption = False,
 ) -> None:
     """Map accuracy and area over a grid of spec values. Run it again to resume."""
-    from stochadc.sweep import sweep
-    from stochadc.sweep_plot import plot_frontier
-    from stochadc.sweep_points import parse_axes
+    from stochadc.exploration.sweep import sweep
+    from stochadc.exploration.sweep_plot import plot_frontier
+    from stochadc.exploration.sweep_points import parse_axes
 
     if output.suffix.lower() != ".csv" or output.is_dir():
         raise InputError(f"{output}: the table must be a file whose name ends in .csv")

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from support import run_cli
 
-from stochadc.design import Requirement, design
+from stochadc.exploration.design import Requirement, design
 from stochadc.model import golden, signals
 from stochadc.model.calibration import apply_calibration, calibrate_indices
 from stochadc.model.chip import Chip

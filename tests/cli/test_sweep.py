@@ -10,12 +10,12 @@ import pytest
 from distributed import LocalCluster
 from support import make_spec, run_cli
 
+from stochadc.exploration.sweep import Sweep, sweep
+from stochadc.exploration.sweep_points import grid_changes, parse_axes
+from stochadc.exploration.workers import run_locally
 from stochadc.model.errors import InputError
 from stochadc.model.evaluation import evaluate
 from stochadc.model.spec_file import load_spec
-from stochadc.sweep import Sweep, sweep
-from stochadc.sweep_points import grid_changes, parse_axes
-from stochadc.workers import run_locally
 
 SPEC, GRID = make_spec(4, 2), {"array.redundancy": [1, 2, 4], "backend.window": [2, 9]}
 QUICK = {"samples": 200, "chips": 4}

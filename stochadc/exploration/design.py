@@ -10,8 +10,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from stochadc.design_file import spec_text
-from stochadc.design_search import Search
+from stochadc.exploration.design_file import spec_text
+from stochadc.exploration.design_search import Search
 from stochadc.hdl.core import Core
 from stochadc.model.chip_figures import Spread
 from stochadc.model.errors import CheckError

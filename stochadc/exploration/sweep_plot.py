@@ -7,8 +7,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from stochadc.capture_plots import plot_format
+from stochadc.exploration.sweep import Sweep
 from stochadc.model.output_files import replacing
-from stochadc.sweep import Sweep
 
 _MOST_LABELS = 16
 

@@ -1,0 +1,1 @@
+"""Choosing an array: `design` from a requirement, and `sweep` over a grid."""
