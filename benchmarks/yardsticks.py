@@ -53,9 +53,8 @@ class Direct(wiring.Component):
         total, latency = _adder_tree(
             m, [_register(m, count * row.word_select(k, 8)) for k, count in enumerate(selected)]
         )
-        offset = self._rom(
-            _register(m, coarse, latency + 1), signed(plan.code_bits + fraction_bits + 2), offsets.tolist()
-        )
+        width = max(plan.code_bits + fraction_bits + 2, int(np.abs(offsets).max()).bit_length() + 1)
+        offset = self._rom(_register(m, coarse, latency + 1), signed(width), offsets.tolist())
         estimate = _register(m, (total + offset).shift_right(fraction_bits))
         m.d.sync += self.o_code.eq(Mux(estimate[-1], 0, Mux(estimate[plan.code_bits :].any(), -1, estimate)))
         self.latency = ready + latency + 4
