@@ -71,10 +71,10 @@ OTHER_SIZES = [
     *(job for job in _family_of(100, 13, "ecp5", (1,)) if job.backend or job.circuit == "ones counter"),
 ]
 SETTINGS = [
+    Job("core", 32, 32, "ecp5", (*FOLD, ("lanes", 5)), (1,)),
     *(Job("core", 32, 32, "ecp5", (*FOLD, ("logic_depth", depth)), (1,)) for depth in (1, 4)),
     Job("core", 32, 32, "ecp5", (*FOLD, ("tables", "ram")), (1,)),
     Job("core", 32, 32, "ice40", (*FOLD, ("tables", "logic")), (1,)),
-    Job("core", 32, 32, "ecp5", (*FOLD, ("lanes", 5)), (1,)),
     Job("core", 32, 32, "ecp5", (("weight_bits", 3),), (1,)),
 ]
 UNROUTED = [
@@ -90,11 +90,11 @@ ESTIMATED = [
     Job("core", levels, redundancy, family, backend, ())
     for family in ("generic", "ice40", "ecp5", "xc7")
     for levels, redundancy, backend in (
-        (13, 21, (("input_stages", 1), ("window", 6))),
-        (55, 5, (*FOLD, ("window", 9))),
-        (1, 300, (("input_stages", 1),)),
+        (17, 11, (("input_stages", 1), ("window", 7))),
+        (42, 9, (*FOLD, ("window", 6))),
+        (3, 70, (("input_stages", 1),)),
     )
-]
+] + [Job("core", 14, 15, family, (("calibration", "table"),), ()) for family in ("ecp5", "xc7")]
 
 
 def _routed(jobs: list[Job], results: dict[Job, Synthesis]) -> str:
@@ -136,7 +136,7 @@ def _by_stage() -> str:
 
 def _estimates(results: dict[Job, Synthesis]) -> str:
     errors = [estimate_cells(job.plan()) / results[job].cells - 1 for job in ESTIMATED]
-    return f"from {min(errors):+.0%} to {max(errors):+.0%} on {len(errors)} specs"
+    return f"Over {len(errors)} specs in all four families, the error is from {min(errors):+.0%} to {max(errors):+.0%}."
 
 
 def measure() -> dict[str, str]:

@@ -8,7 +8,7 @@ from .lane import Lane
 from .output_table import OutputTable
 from .pipeline import Stage
 
-_GATES_PER_LUT = 3.1
+_GATES_PER_LUT = 2.9
 _UNPAIRED = 0.27
 
 

@@ -85,7 +85,7 @@ class Calibrator(wiring.Component):
         stopped = self.i_abort | gathering & failed
         goes_on = Mux(switching, ~self.i_switched, (busy | self.i_start) & ~stopped)
         idle = Signal(reset_less=True)  # an enable must come straight from a register
-        m.d.sync += [busy.eq(goes_on), idle.eq(~goes_on | ResetSignal())]
+        m.d.sync += [busy.eq(goes_on), idle.eq(~goes_on | ResetSignal(allow_reset_less=True))]
         outcome = Signal(RunStatus)  # what the status becomes if the run ends on this clock
         ending = Mux(switching, RunStatus.DONE, Mux(self.i_abort, RunStatus.ABORTED, verdict))
         m.d.sync += outcome.eq(ending & busy.as_signed() | outcome & ~busy.as_signed())

@@ -91,7 +91,8 @@ def partial_sums(pipeline: Pipeline, name: str, heap: Heap, *, width: int, waiti
     """The heap before and after each layer of its tree. The last has no more than one bit of each weight."""
     if ones := [column for column in range(width) if heap.layout.offset >> column & 1]:
         bits = Cat(pipeline.fetch(heap.bits), ~Const(0, len(ones)))
-        heap = Heap(Layout((*heap.layout.columns, *ones)), pipeline.hold(f"{name}_offset", bits))
+        held = pipeline.hold(f"{name}_offset", bits, ones=(1 << len(bits)) - (1 << heap.layout.width))
+        heap = Heap(Layout((*heap.layout.columns, *ones)), held)
     heights = _heights(heap.layout, width)
     layers = schedule(heights, pipeline.fabric, levels_used=pipeline.levels_used, waiting_bits=waiting_bits)
     return _build(pipeline, name, heap, layers, width)
@@ -128,7 +129,12 @@ def _build(pipeline: Pipeline, name: str, heap: Heap, layers: tuple[Layer, ...],
         waiting = [(column, gather(bits, rest, channels)) for column, rest in enumerate(free) if rest]
         groups = sorted(waiting + made, key=lambda group: group[0])
         columns = tuple(column for column, value in groups for _ in range(len(value) // channels))
-        held = pipeline.hold(f"{name}{number}", join(value for _, value in groups))
+        ones = sum(
+            (heap.bits.ones >> k & 1) << columns.index(column) + place
+            for column, rest in enumerate(free if heap.bits.ones else [])
+            for place, k in enumerate(rest)
+        )
+        held = pipeline.hold(f"{name}{number}", join(value for _, value in groups), ones=ones)
         heap = Heap(replace(heap.layout, columns=columns), held)
         heaps.append(heap)
     return heaps

@@ -31,7 +31,7 @@ class Counter(wiring.Component):
         # Reset acts as a clear, and the enable of the wide part is a register: logic before an enable is slow.
         clear = Signal(reset_less=True)
         carry = Signal(reset_less=True)
-        clearing = self.i_clear | ResetSignal()
+        clearing = self.i_clear | ResetSignal(allow_reset_less=True)
         count = delayed(m, "count", self.i_count)
         following = settling_sum(m, "following", Cat(slow, 0), Const(1, 1))
         moved = ring.rotate_left(1) & count.as_signed() | ring & ~count.as_signed()

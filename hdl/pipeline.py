@@ -19,6 +19,8 @@ class Held:
     name: str
     cycle: int
     copies: list[Value] = field(default_factory=list)
+    # Bits that are always one. Synthesis removes their registers only if those start as one, too.
+    ones: int = 0
 
 
 class Pipeline:
@@ -71,14 +73,18 @@ class Pipeline:
         self.m.d.comb += signal.eq(value)
         return signal
 
-    def hold(self, name: str, value: Value) -> Held:
-        return Held(name, self.cycle, [value if isinstance(value, Signal) else self.wire(name, value)])
+    def hold(self, name: str, value: Value, *, ones: int = 0) -> Held:
+        return Held(name, self.cycle, [value if isinstance(value, Signal) else self.wire(name, value)], ones)
 
     def fetch(self, held: Held) -> Value:
         while held.cycle + len(held.copies) <= self.cycle:
-            parts = [held.copies[-1][piece] for piece in pieces(len(held.copies[-1]))]
-            registers = [Signal(len(part), name=f"{held.name}_q{len(held.copies)}", reset_less=True) for part in parts]
-            self.m.d.sync += [register.eq(part) for register, part in zip(registers, parts, strict=True)]
+            value, name, registers = held.copies[-1], f"{held.name}_q{len(held.copies)}", []
+            for piece in pieces(len(value)):
+                width = len(value[piece])
+                registers.append(
+                    Signal(width, name=name, init=(held.ones >> piece.start) % (1 << width), reset_less=True)
+                )
+                self.m.d.sync += registers[-1].eq(value[piece])
             held.copies.append(join(registers))
             self.flip_flops += len(held.copies[-1])
         return held.copies[self.cycle - held.cycle]
