@@ -16,16 +16,20 @@ from stochadc.model.signals import uniform
 
 SIZES = [(8, 8), (32, 32), (128, 128), (256, 256)]
 SAMPLES = 100_000
+# A child's peak memory starts from its parent's, so each command gets a small parent of its own.
+_LAUNCHER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+"""
 
 
 def _command(*arguments: object, folder: Path) -> tuple[float, float]:
     """CPU seconds and peak megabytes of a command, with its child processes."""
-    command = [sys.executable, "-m", "stochadc", *map(str, arguments)]
-    process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"{' '.join(command)} failed")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    command = [sys.executable, "-c", _LAUNCHER, sys.executable, "-m", "stochadc", *map(str, arguments)]
+    seconds, kilobytes = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, check=True).stdout.split()
+    return float(seconds), int(kilobytes) / 1024
 
 
 def _call(function: Callable[[], object]) -> float:
@@ -56,13 +60,8 @@ def _jobs(spec: Path) -> dict[str, tuple[list[object], Callable[[], object]]]:
 def _prepare(folder: Path, levels: int, redundancy: int) -> Path:
     spec = folder / "spec.toml"
     spec.write_text(f"[array]\nlevels = {levels}\nspacing = 1.0\nredundancy = {redundancy}\n[offsets]\nsigma = 1.0\n")
-    chip, size = stochadc.Chip.draw(stochadc.compile_plan(spec)), levels * redundancy // 8
-    np.lib.format.open_memmap(folder / "words.npy", "w+", np.uint8, (SAMPLES, size))
-    # Written in pieces, since a child's peak memory starts from its parent's.
-    with (folder / "words.npy").open("r+b") as file:
-        file.seek(-SAMPLES * size, os.SEEK_END)
-        for piece in np.split(uniform(0, levels - 1, SAMPLES), 100):
-            file.write(chip.sample(piece).tobytes())
+    chip = stochadc.Chip.draw(stochadc.compile_plan(spec))
+    np.save(folder / "words.npy", chip.sample(uniform(0, levels - 1, SAMPLES)))
     return spec
 
 
