@@ -55,10 +55,11 @@ def accuracy() -> None:
         print(f"noise {noise} Δv, drift {drift} σ: " + "; ".join(cells))
 
 
-def clock(families: list[str], modes: list[str], seeds: list[int]) -> None:
+def clock(families: list[str], modes: list[str], seeds: list[int], tables: str | None) -> None:
     for family in families:
         for mode in modes:
-            core = Core(load_spec("32x32", {"backend.family": family, "backend.calibration": mode}))
+            changes = {"backend.family": family, "backend.calibration": mode, "backend.tables": tables}
+            core = Core(load_spec("32x32", changes))
             result = synthesis.measure(core, family, seeds=seeds)
             print(
                 f"{family} {mode}: {result.mhz:.0f} MHz, {result.cells} cells, {result.block_rams} block RAMs, "
@@ -75,8 +76,9 @@ if __name__ == "__main__":
     parser.add_argument("--families", nargs="+", default=["ice40", "ecp5"])
     parser.add_argument("--modes", nargs="+", default=["none", "table", "on-chip"])
     parser.add_argument("--seeds", nargs="+", type=int, default=[1, 2, 3])
+    parser.add_argument("--tables", choices=["logic", "ram"])
     arguments = parser.parse_args()
     if arguments.figures == "clock":
-        clock(arguments.families, arguments.modes, arguments.seeds)
+        clock(arguments.families, arguments.modes, arguments.seeds, arguments.tables)
     else:
         accuracy()
