@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from tables import markdown_table
 
 from stochadc import report_plots
 from stochadc.model import studies
@@ -165,6 +166,4 @@ if __name__ == "__main__":
         sys.exit(f"no table is named {', '.join(unknown)}; there are {', '.join(TABLES)}")
     for name in sys.argv[1:] or TABLES:
         header, *rows = TABLES[name]()
-        print(f"\n{name}\n")
-        for row in (header, ["---"] * len(header), *rows):
-            print(f"| {' | '.join(map(str, row))} |", flush=True)
+        print(f"\n{name}\n\n{markdown_table(header, rows)}", flush=True)

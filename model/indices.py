@@ -24,7 +24,7 @@ def index_plan(spec: Spec) -> Plan:
 
 def word_indices(plan: Plan, words: Words) -> Ints:
     pieces = chunks(len(words), max(plan.comparators // 8, 4 * plan.levels), 1 << 19)
-    return np.concatenate([golden.trace(plan, words[rows]).index for rows in pieces])
+    return np.concatenate([golden.estimate(plan, words[rows]).index for rows in pieces])
 
 
 def read_indices(capture: Capture, spec: Spec, plan: Plan) -> Iterator[Ints]:

@@ -88,7 +88,7 @@ def outputs(chip: Chip, volts: Floats) -> tuple[Ints, Ints]:
         return quiet_outputs(chip, volts)
     index, code = np.empty((2, len(volts)), int)
     for rows in chunks(len(volts), chip.plan.comparators, 1 << 22):
-        result = golden.trace(chip.plan, chip.sample(volts[rows]))
+        result = golden.estimate(chip.plan, chip.sample(volts[rows]))
         index[rows], code[rows] = result.index, result.code
     return index, code
 

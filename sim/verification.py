@@ -3,14 +3,15 @@
 import shutil
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from os import PathLike
 from pathlib import Path
 
 from stochadc.hdl.core import Core
-from stochadc.model.capture import Reading, read_words
+from stochadc.model.capture import PathName, Reading, read_words
 from stochadc.model.compiler import PlanLike
+from stochadc.model.delimited import Progress
 from stochadc.model.errors import CheckError, InputError
 from stochadc.model.output_files import replacing
 from stochadc.model.plan import Plan
@@ -21,9 +22,6 @@ from .design import WAVES
 from .reproduction import reproduction, spec_arguments
 from .stimulus import replay, stimulus
 from .verdict import Failure, Verification
-
-PathName = str | PathLike[str]
-Progress = Callable[[float], None]
 
 # The default number of samples on each simulator, up to 1024 comparators: a few seconds' worth.
 SIMULATORS = {"amaranth": 600, "icarus": 3000, "verilator": 1_000_000, "verilator-cocotb": 20_000}
