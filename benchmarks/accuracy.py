@@ -9,17 +9,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tables import markdown_table
+from pages import markdown_table
 
-from stochadc import report_plots
-from stochadc.model import studies
 from stochadc.model.compiler import compile_plan
-from stochadc.model.ensemble import draw_counts
-from stochadc.model.evaluation import evaluate
+from stochadc.model.evaluation import evaluate, studies
+from stochadc.model.evaluation.ensemble import draw_counts
+from stochadc.model.evaluation.references import plain_count
+from stochadc.model.evaluation.risks import draw_inputs
 from stochadc.model.plan import Plan
-from stochadc.model.priors import Prior
-from stochadc.model.references import plain_count
-from stochadc.model.risks import draw_inputs
+from stochadc.model.statistics.priors import Prior
+from stochadc.reports import study_plots
 
 SAMPLES = 1_000_000
 PLOT = Path(__file__).parents[1] / "docs" / "img" / "error.png"
@@ -153,7 +152,7 @@ def sine() -> Rows:
 def plot() -> Rows:
     array = {"levels": 8, "first": 0.1, "spacing": 0.1, "redundancy": 64}
     core = compile_plan({"array": array, "offsets": {"sigma": 0.03}})
-    figure = report_plots.error_by_input(core, 0)
+    figure = study_plots.error_by_input(core, 0)
     figure.savefig(PLOT, dpi=100)
     yield ["Wrote"]
     yield [PLOT.name]

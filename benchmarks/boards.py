@@ -14,7 +14,7 @@ from stochadc.boards.client import BoardClient, connect
 from stochadc.boards.self_test import self_test
 from stochadc.model.analysis import analyze_codes
 from stochadc.model.calibration import apply_calibration, calibrate_indices
-from stochadc.model.spec_file import load_spec
+from stochadc.model.spec.file import load_spec
 
 
 def print_builds(names: list[str]) -> None:

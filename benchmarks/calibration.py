@@ -16,12 +16,12 @@ import numpy as np
 from stochadc.model import golden, signals
 from stochadc.model.arrays import Floats
 from stochadc.model.calibration import apply_calibration, calibrate_indices
+from stochadc.model.calibration.indices import index_plan, word_indices
 from stochadc.model.chip import Chip
 from stochadc.model.compiler import compile_plan
-from stochadc.model.indices import index_plan, word_indices
+from stochadc.model.fitting.spectrum import sndr_db
 from stochadc.model.plan import Plan
-from stochadc.model.spec_file import load_spec
-from stochadc.model.spectrum import sndr_db
+from stochadc.model.spec.file import load_spec
 
 SAMPLES = 65536
 TEST_SAMPLES = 50_000

@@ -15,10 +15,10 @@ from pathlib import Path
 import numpy as np
 
 from stochadc.model.arrays import chunks
+from stochadc.model.calibration.indices import index_plan, word_indices
 from stochadc.model.chip import Chip
 from stochadc.model.compiler import compile_plan
-from stochadc.model.indices import index_plan, word_indices
-from stochadc.model.spec_file import load_spec
+from stochadc.model.spec.file import load_spec
 from stochadc.model.words import Words
 
 ENDS = ("0.05", "0.925")

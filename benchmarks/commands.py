@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from tables import markdown_table
+from pages import markdown_table
 
 import stochadc
 from stochadc.model.signals import uniform

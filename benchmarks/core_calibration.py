@@ -4,7 +4,7 @@ import argparse
 
 import numpy as np
 
-from stochadc.boards import synthesis
+from stochadc.hdl import synthesis
 from stochadc.hdl.core import Core
 from stochadc.model import golden, signals
 from stochadc.model.arrays import Floats
@@ -14,7 +14,7 @@ from stochadc.model.compiler import compile_plan, with_table
 from stochadc.model.plan import Plan
 from stochadc.model.run_rules import PERIODS, RunStatus, ramp_codes
 from stochadc.model.self_calibration import self_calibrate
-from stochadc.model.spec_file import load_spec
+from stochadc.model.spec.file import load_spec
 
 CHIPS = 20
 PERIOD = 12345.6

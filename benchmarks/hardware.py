@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from tables import markdown_table
+from pages import markdown_table
 from yardsticks import Direct, OnesCounter
 
-from stochadc.boards.synthesis import Synthesis
-from stochadc.boards.synthesis import measure as synthesize
-from stochadc.hdl.area import estimate_cells, planned_stages
 from stochadc.hdl.core import Core
+from stochadc.hdl.synthesis import Synthesis
+from stochadc.hdl.synthesis import measure as synthesize
+from stochadc.hdl.synthesis.estimate import estimate_cells, planned_stages
 from stochadc.model.compiler import compile_plan
 from stochadc.model.plan import Plan
 

@@ -5,9 +5,9 @@ import time
 from collections.abc import Callable
 
 from stochadc.hdl.banking import Banking
-from stochadc.hdl.fabric import FABRICS
+from stochadc.hdl.families import FAMILIES
 from stochadc.model.spec import Spec
-from stochadc.model.spec_file import load_spec
+from stochadc.model.spec.file import load_spec
 from stochadc.proving import prove
 from stochadc.sim.claims import datapath
 from stochadc.sim.claims.claim import Claim
@@ -19,9 +19,11 @@ def array(levels: int, redundancy: int, **backend: object) -> Spec:
 
 
 PROOFS: dict[str, Callable[[], Claim]] = {
-    "counts, 20 a level": lambda: datapath.counts_are_sums(FABRICS["generic"], levels=1, redundancy=20, selected=1),
+    "counts, 20 a level": lambda: datapath.counts_are_sums(
+        FAMILIES["generic"].fabric, levels=1, redundancy=20, selected=1
+    ),
     "window, 8 of 32 levels": lambda: datapath.window_is_indexing(
-        FABRICS["generic"], Banking(levels=32, window=8, fold=False, in_order=True), redundancy=3
+        FAMILIES["generic"].fabric, Banking(levels=32, window=8, fold=False, in_order=True), redundancy=3
     ),
     "core, 8 x 3": lambda: datapath.core_is_plain(array(8, 3, window=4)),
     "valid, 32 x 32": lambda: datapath.valid_keeps_latency("32x32"),

@@ -10,10 +10,12 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from stochadc.hdl.families import FAMILIES, PLACER_REPORT
+from stochadc.hdl.tools import run_tool
 from stochadc.model.compiler import PlanLike, compile_plan
 from stochadc.model.errors import CheckError, InputError
 from stochadc.model.output_files import replacing
-from stochadc.model.spec_file import load_spec
+from stochadc.model.spec.file import load_spec
 
 from .catalog import Board, find_board
 from .emulation import Emulation
@@ -22,22 +24,9 @@ from .pins import header_pins
 from .pll import design_pll
 from .programmer import find_programmer, run_programmer
 from .protocol import BAUD, REQUEST, sample_layout
-from .tools import run_tool
 from .top import BoardTop, used_resources
 
 NAME = "top"
-_REPORT = "report.json"
-_PLACER_OPTIONS = f"--timing-allow-fail --report {_REPORT}"
-_STOP_ON_MISSED_TIMING = (
-    "phys_opt_design; set slack [get_property SLACK [get_timing_paths]]; "
-    'if {$slack < 0} {error "timing is not met: the worst slack is $slack ns"}'
-)
-_OPTIONS = {
-    "ice40": {"nextpnr_opts": _PLACER_OPTIONS},
-    "ecp5": {"nextpnr_opts": _PLACER_OPTIONS, "synth_opts": "-nowidelut"},
-    "xc7": {"script_after_route": _STOP_ON_MISSED_TIMING},
-}
-_PRODUCTS = {"ice40": f"{NAME}.bin", "ecp5": f"{NAME}.bit", "xc7": f"{NAME}.tcl"}
 _RESOURCES = {
     "ICESTORM_LC": "logic cells",
     "ICESTORM_RAM": "block RAMs",
@@ -91,14 +80,14 @@ def build_board(
     emulation = Emulation(replace(plan, spec=load_spec(plan.spec, {"backend.family": board.family})), seed)
     with ExitStack() as stack:
         # Claiming an output first finds an unwritable folder before the minutes of work.
-        manifest = stack.enter_context(replacing(Path(folder, "board.json")))
+        manifest = stack.enter_context(replacing(Path(folder, "board.json"), plan))
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         build, sources = _write_sources(board, emulation, scratch, device, board.mhz if mhz is None else mhz)
-        if board.family != "xc7":
+        if FAMILIES[board.family].placer:
             build = _run_toolchain(build, scratch)
         manifest.write_text(json.dumps(build.figures(), indent=2) + "\n", encoding="utf-8")
         for name in {*sources, build.product, *(log.name for log in scratch.glob("*.tim"))}:
-            shutil.copyfile(scratch / name, stack.enter_context(replacing(Path(folder, name))))
+            shutil.copyfile(scratch / name, stack.enter_context(replacing(Path(folder, name), plan)))
     if programmer:
         run_programmer(programmer, Path(folder, build.product))
     return build
@@ -107,10 +96,10 @@ def build_board(
 def _write_sources(
     board: Board, emulation: Emulation, folder: Path, device: str | None, mhz: float
 ) -> tuple[Build, list[str]]:
-    plan, platform = emulation.plan, board.platform(device)
+    plan, platform, family = emulation.plan, board.platform(device), FAMILIES[board.family]
     pins = header_pins(board, platform, plan.spec.board.pins if plan.spec.board else (), used_resources(platform))
     oscillator_mhz = platform.default_clk_frequency / 1e6
-    if board.family == "xc7" and mhz != oscillator_mhz:
+    if not family.pll_mhz and mhz != oscillator_mhz:
         raise InputError(f"mhz = {mhz:g}: {board.name} runs from its {oscillator_mhz:g} MHz oscillator, with no PLL")
     pll = None if mhz == oscillator_mhz else design_pll(board, oscillator_mhz, mhz, folder)
     mhz = pll.mhz if pll else mhz
@@ -118,13 +107,13 @@ def _write_sources(
     buffer_samples = 1 << min(address_bits, REQUEST["last"].width)
     design = BoardDesign(emulation, hertz=round(mhz * 1e6), baud=BAUD, buffer_samples=buffer_samples)
     top = BoardTop(board, design, pll=pll, pins=pins)
-    files = platform.prepare(top, NAME, emit_src=False, **_OPTIONS[board.family]).files
+    files = platform.prepare(top, NAME, emit_src=False, **family.build_options).files
     for name, text in files.items():
         (folder / name).write_text(text, encoding="utf-8", newline="\n")
     build = Build(
         board=board.name,
         device=platform.device,
-        product=_PRODUCTS[board.family],
+        product=NAME + family.product,
         fingerprint=plan.fingerprint,
         seed=emulation.seed,
         buffer_samples=buffer_samples,
@@ -142,7 +131,7 @@ def _run_toolchain(build: Build, folder: Path) -> Build:
             if over := {kind: counts for kind, counts in _usage(folder).items() if counts[0] > counts[1]}:
                 raise CheckError(f"the design does not fit the {build.device}: it needs {_listed(over)}") from None
             raise
-    clocks = json.loads((folder / _REPORT).read_text(encoding="utf-8"))["fmax"]
+    clocks = json.loads((folder / PLACER_REPORT).read_text(encoding="utf-8"))["fmax"]
     max_mhz = min(clock["achieved"] for clock in clocks.values())
     if max_mhz < build.mhz:
         raise CheckError(

@@ -11,8 +11,8 @@ from stochadc.model.errors import InputError
 from stochadc.model.output_files import replacing
 
 from .client import BoardClient, Columns, Progress
-from .emulation import SINE_PHASE_BITS, Emulation, Sweep
-from .protocol import PHASE_BITS, Source
+from .emulation import SINE_PHASE_BITS, Burst, Emulation
+from .protocol import PHASE_BITS, SignalSource
 
 _FEWEST_SAMPLES = 64
 _SINE_SHARE_OF_RATE = 0.031
@@ -55,10 +55,10 @@ def capture(
 ) -> BoardCapture:
     """Record one rising `ramp`, whole cycles of a `sine`, or the `pins`, which are the default if the spec has any."""
     source = (source or ("pins" if board.plan.spec.board else "ramp")).lower()
-    if source.upper() not in Source.__members__:
+    if source.upper() not in SignalSource.__members__:
         raise InputError(f"source = {source!r}: must be ramp, sine or pins")
     if source == "pins":
-        sweep, ends, cycles = Sweep(Source.PINS, board.buffer_samples if samples is None else samples), None, None
+        sweep, ends, cycles = Burst(SignalSource.PINS, board.buffer_samples if samples is None else samples), None, None
     elif every != 1:
         raise InputError(f"every = {every}: only pins need it; the built-in {source} is fitted to the record")
     else:
@@ -76,9 +76,15 @@ def capture(
 def download_table(board: BoardClient, path: str | PathLike[str]) -> dict[str, Any]:
     """Save the table in force, and return its number of entries and whether it is the built-in or an uploaded one."""
     plan = board.read_table()
-    assert plan.table is not None and plan.clips is not None
-    _write_csv({"index": np.arange(len(plan.table)), "code": plan.table, "clipped": plan.clips.astype(int)}, path)
-    return {"entries": len(plan.table), "table": board.identify().table}
+    _write_csv(
+        {
+            "index": np.arange(len(plan.absolute_table.table)),
+            "code": plan.absolute_table.table,
+            "clipped": plan.absolute_table.clips.astype(int),
+        },
+        path,
+    )
+    return {"entries": len(plan.absolute_table.table), "table": board.identify().table}
 
 
 def _write_csv(columns: Columns, path: str | PathLike[str]) -> None:
@@ -95,20 +101,20 @@ def _step_of_one_period(samples: int) -> int:
     return (1 << PHASE_BITS) // samples
 
 
-def _ramp(emulation: Emulation, samples: int | None) -> tuple[Sweep, tuple[float, float], int]:
+def _ramp(emulation: Emulation, samples: int | None) -> tuple[Burst, tuple[float, float], int]:
     samples = len(emulation.input_volts) if samples is None else samples
     step = _step_of_one_period(samples)
-    sweep = Sweep(Source.RAMP, samples, phase=step // 2, step=step)
+    sweep = Burst(SignalSource.RAMP, samples, phase=step // 2, step=step)
     # A ramp that skips inputs cannot be centred on the DAC's full scale; its end points say by how much.
     low, high = emulation.full_scale
     shift = round(float(emulation.input_volts[emulation.inputs(sweep)].mean()) - (low + high) / 2, 12)
     return sweep, (low + shift, high + shift), 1
 
 
-def _sine(emulation: Emulation, samples: int | None) -> tuple[Sweep, tuple[float, float], int]:
+def _sine(emulation: Emulation, samples: int | None) -> tuple[Burst, tuple[float, float], int]:
     samples = 1 << SINE_PHASE_BITS if samples is None else samples
     step = _step_of_one_period(samples)
     # An odd number of cycles gives every sample a phase of its own.
     cycles = max(5, round(_SINE_SHARE_OF_RATE * samples) | 1)
     ladder = emulation.plan.ladder
-    return Sweep(Source.SINE, samples, step=cycles * step), (ladder.low, ladder.high), cycles
+    return Burst(SignalSource.SINE, samples, step=cycles * step), (ladder.low, ladder.high), cycles

@@ -6,16 +6,15 @@ from importlib import import_module
 
 from amaranth.build import Platform
 
+from stochadc.hdl.tools import not_installed
 from stochadc.model.errors import InputError
-from stochadc.model.spec import Family
-
-from .tools import not_installed
+from stochadc.model.spec.backend import FamilyName
 
 
 @dataclass(frozen=True, kw_only=True)
 class Board:
     name: str
-    family: Family
+    family: FamilyName
     module: str
     platforms: Mapping[str, str]  # the FPGAs that it is sold with, the default first → the class in `module`
     mhz: float

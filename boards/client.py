@@ -13,10 +13,10 @@ from amaranth.lib import data
 from stochadc.model.arrays import Ints
 from stochadc.model.compiler import PlanLike, compile_plan
 from stochadc.model.errors import CheckError, InputError
-from stochadc.model.plan import Plan
+from stochadc.model.plan import AbsoluteTable, Plan
 from stochadc.model.table_port import table_entries
 
-from .emulation import Emulation, Sweep
+from .emulation import Burst, Emulation
 from .link import DEFAULT_TIMEOUT, Link, request_frame
 from .protocol import (
     BAUD,
@@ -25,7 +25,7 @@ from .protocol import (
     PHASE_BITS,
     VERSION,
     Command,
-    Source,
+    SignalSource,
     entry_layout,
     has_loadable_table,
     sample_layout,
@@ -85,16 +85,16 @@ class BoardClient:
         fields = IDENTITY.from_bits(int.from_bytes(reply, "little"))
         return Identity(**{name: fields[name] for name in IDENTITY.members})
 
-    def record(self, sweep: Sweep, *, every: int = 1, progress: Progress | None = None) -> Columns:
+    def record(self, sweep: Burst, *, every: int = 1, progress: Progress | None = None) -> Columns:
         """`code`, `clipped` and an absolute `index`, of one clock in `every`.
 
         A built-in signal goes on where the last bufferful ended, so its records may be of any length.
         """
         if not 1 <= every <= MAX_EVERY:
             raise InputError(f"every = {every}: must be from 1 to {MAX_EVERY}")
-        if sweep.source is Source.PINS and not self.plan.spec.board:
+        if sweep.source is SignalSource.PINS and not self.plan.spec.board:
             raise InputError("source = pins: the spec names none; add [board] pins and build again")
-        if sweep.source is Source.PINS and sweep.samples > self.buffer_samples:
+        if sweep.source is SignalSource.PINS and sweep.samples > self.buffer_samples:
             raise InputError(f"samples = {sweep.samples}: this board's buffer holds {self.buffer_samples} from pins")
         if sweep.samples < 1:
             raise InputError(f"samples = {sweep.samples}: must be at least 1")
@@ -113,12 +113,12 @@ class BoardClient:
         """The plan, with the table that is in force on the board."""
         self._require_table()
         entries = self._items(Command.READ_TABLE, entry_layout(self.plan), self.plan.comparators + 1, {})
-        return replace(self.plan, table=entries["code"], clips=entries["clipped"].astype(bool))
+        return replace(self.plan, output=AbsoluteTable(entries["code"], entries["clipped"].astype(bool)))
 
     def upload(self, calibrated: Plan) -> None:
         """Put the table of `apply_calibration`'s plan in force until the power goes, and read it back to check."""
         self._require_table()
-        if not calibrated.absolute or _with_table_of(calibrated, self.plan).fingerprint != self.plan.fingerprint:
+        if not calibrated.absolute or replace(calibrated, output=self.plan.output).fingerprint != self.plan.fingerprint:
             raise InputError("the table to upload belongs to a different core from the board's")
         entries = table_entries(calibrated)
         writes = [request_frame(Command.WRITE_ENTRY, argument={"entry": entry}) for entry in entries.tolist()]
@@ -140,10 +140,6 @@ class BoardClient:
             raise WrongBitstreamError(f"{self.name}: wrong bitstream: it cannot {command.name.lower()}; {_REBUILD}")
         words = np.frombuffer(reply, np.uint8).reshape(count, size) @ (1 << 8 * np.arange(size))
         return {name: words >> field.offset & (1 << field.width) - 1 for name, field in layout if field.width}
-
-
-def _with_table_of(plan: Plan, other: Plan) -> Plan:
-    return replace(plan, table=other.table, clips=other.clips)
 
 
 @contextmanager

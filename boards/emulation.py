@@ -13,7 +13,7 @@ from stochadc.model.plan import Plan
 from stochadc.model.signals import ramp, sine
 from stochadc.model.words import Words
 
-from .protocol import IDENTITY, PHASE_BITS, Source
+from .protocol import IDENTITY, PHASE_BITS, SignalSource
 
 SINE_PHASE_BITS = 12
 MAX_BOARD_COMPARATORS = 16384
@@ -22,10 +22,10 @@ _RANGE_SHARE = 7 / 8
 
 
 @dataclass(frozen=True)
-class Sweep:
+class Burst:
     """`samples` inputs, the `k`-th at phase `phase + k × step`. A whole period is `2 ** PHASE_BITS`."""
 
-    source: Source
+    source: SignalSource
     samples: int
     phase: int = 0
     step: int = 0
@@ -85,12 +85,12 @@ class Emulation:
         facts = [self.thresholds.tolist(), [f"{volts:.9g}" for volts in self.full_scale], board and board.pins]
         return zlib.crc32(repr(facts).encode())
 
-    def inputs(self, sweep: Sweep) -> Ints:
+    def inputs(self, sweep: Burst) -> Ints:
         phases = (sweep.phase + sweep.step * np.arange(sweep.samples)) % (1 << PHASE_BITS)
-        if sweep.source is Source.SINE:
+        if sweep.source is SignalSource.SINE:
             return self.sine_inputs[phases >> (PHASE_BITS - SINE_PHASE_BITS)]
         return phases >> (PHASE_BITS - self.input_bits)
 
-    def words(self, sweep: Sweep) -> Words:
+    def words(self, sweep: Burst) -> Words:
         """What the comparators must give, from the chip's thresholds in volts."""
         return self.chip.sample(self.input_volts[self.inputs(sweep)])

@@ -4,13 +4,13 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from stochadc.hdl.families import FAMILIES
+from stochadc.hdl.tools import run_tool
 from stochadc.model.errors import InputError
 
 from .catalog import Board
-from .tools import run_tool
 
 FILE = "pll.v"
-_MHZ_LIMITS = {"ice40": (16, 275), "ecp5": (10, 400)}
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Pll:
 
 def design_pll(board: Board, oscillator_mhz: float, mhz: float, folder: Path) -> Pll:
     """The PLL whose output is nearest to `mhz`."""
-    lowest, highest = _MHZ_LIMITS[board.family]
+    lowest, highest = FAMILIES[board.family].pll_mhz or (oscillator_mhz, oscillator_mhz)
     if not lowest <= mhz <= highest:
         raise InputError(f"mhz = {mhz:g}: the PLL of {board.name} gives {lowest} to {highest} MHz")
     arguments = ["-i", str(oscillator_mhz), "-o", str(mhz), "-f", FILE]

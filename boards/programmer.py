@@ -1,9 +1,9 @@
 """Calling a board's usual programmer."""
 
 import shutil
-import subprocess
 from pathlib import Path
 
+from stochadc.hdl.tools import run
 from stochadc.model.errors import CheckError, InputError, MissingToolError
 
 from .catalog import Board
@@ -23,7 +23,7 @@ def find_programmer(board: Board) -> list[str]:
 
 def run_programmer(command: list[str], bitstream: Path) -> None:
     """Its progress goes to standard error, which keeps standard output for the report."""
-    status = subprocess.run([*command, bitstream.absolute()], stdout=_STANDARD_ERROR, check=False).returncode
+    status = run([*command, bitstream.absolute()], stdout=_STANDARD_ERROR).returncode
     if status:
         name = Path(command[0]).name
         raise CheckError(f"{name} failed with status {status}; is the board plugged in? {bitstream} was built")

@@ -34,7 +34,7 @@ class Status(IntEnum):
     REFUSED = 2  # a command that this design lacks, or a switch to a table that did not arrive whole
 
 
-class Source(IntEnum):
+class SignalSource(IntEnum):
     RAMP = 0
     SINE = 1
     PINS = 2

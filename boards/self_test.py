@@ -10,8 +10,8 @@ from stochadc.model.errors import CheckError
 from stochadc.model.plan import Plan
 
 from .client import BoardClient, Progress
-from .emulation import Sweep
-from .protocol import PHASE_BITS, Source, has_loadable_table
+from .emulation import Burst
+from .protocol import PHASE_BITS, SignalSource, has_loadable_table
 
 _SINE_SAMPLES = 256
 # A step of this share of the period lands far from the last input, and from all before it.
@@ -46,7 +46,7 @@ def self_test(board: BoardClient, *, progress: Progress | None = None) -> SelfTe
     plan = _plan_in_force(board, uploaded=bool(identity.uploaded))
     inputs = 1 << emulation.input_bits
     step = (round(_GOLDEN_SECTION * inputs) | 1) << (PHASE_BITS - emulation.input_bits)
-    sweeps = [Sweep(Source.RAMP, inputs, step=step), Sweep(Source.SINE, _SINE_SAMPLES, step=step)]
+    sweeps = [Burst(SignalSource.RAMP, inputs, step=step), Burst(SignalSource.SINE, _SINE_SAMPLES, step=step)]
     traces = []
     for sweep in sweeps:
         seen = board.record(sweep, progress=progress if sweep is sweeps[0] else None)

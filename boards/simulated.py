@@ -1,18 +1,18 @@
 """The serial URL `sim://SPEC`: a board that is simulated in Icarus Verilog."""
 
-import shutil
 import subprocess
 import tempfile
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from serial import SerialBase, SerialException
 
-from stochadc.hdl.verilog import to_verilog
+from stochadc.hdl.export.verilog import to_verilog
+from stochadc.hdl.tools import cause, require, run, started
 from stochadc.model.compiler import PlanLike, compile_plan
-from stochadc.model.errors import CheckError, MissingToolError
+from stochadc.model.errors import CheckError
 
 from .emulation import Emulation
 from .gateware.design import BoardDesign
@@ -43,15 +43,13 @@ class SimulatedPort(SerialBase):
         super().__init__(SCHEME, **settings)
 
     def open(self) -> None:
-        for program in ("iverilog", "vvp"):
-            if shutil.which(program) is None:
-                raise MissingToolError(f"{program} is not installed, and the simulated board needs Icarus Verilog")
         with ExitStack() as cleanup:
             folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
             self._compile(folder)
             pipe = subprocess.PIPE
-            self._simulator = subprocess.Popen(["vvp", "-n", "bench.vvp"], cwd=folder, stdin=pipe, stdout=pipe)
-            cleanup.callback(self._stop)
+            self._simulator = cleanup.enter_context(
+                started([require("vvp"), "-n", "bench.vvp"], folder, stdin=pipe, stdout=pipe)
+            )
             self._cleanup = cleanup.pop_all()
         self.is_open = True
 
@@ -61,16 +59,20 @@ class SimulatedPort(SerialBase):
         options = [f"-Pserial_bench.CLOCKS_PER_BIT={self._design.clocks_per_bit}"]
         if "i_pins" in self._design.signature.members:
             options += ["-DHAS_PINS", f"-Pserial_bench.PINS={len(self._design.i_pins)}"]
-        command = ["iverilog", "-g2005", "-s", "serial_bench", "-o", "bench.vvp", *options, "bench.v", "board.v"]
-        result = subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8", check=False)
+        command = [
+            require("iverilog"),
+            "-g2005",
+            "-s",
+            "serial_bench",
+            "-o",
+            "bench.vvp",
+            *options,
+            "bench.v",
+            "board.v",
+        ]
+        result = run(command, folder)
         if result.returncode:
-            raise CheckError(f"Icarus could not compile the board: {' '.join(result.stderr.splitlines()[:3])}")
-
-    def _stop(self) -> None:
-        self._simulator.kill()
-        # Leaving the block closes the pipes, which flushes any order that the simulator never read.
-        with suppress(BrokenPipeError), self._simulator:
-            pass
+            raise CheckError(f"Icarus could not compile the board: {cause(result.stdout)}")
 
     def close(self) -> None:
         self.is_open = False

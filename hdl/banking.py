@@ -7,11 +7,11 @@ import numpy as np
 
 from stochadc.model.arrays import Bools, Ints
 
-from .compressor import Layout
-from .diagram import diagram_of
-from .fabric import Fabric
-from .lookup import bit_columns
-from .pipeline import Pipeline
+from .logic.compressor import Layout
+from .logic.diagram import diagram_of
+from .logic.fabric import Fabric
+from .logic.lookup import bit_columns
+from .logic.pipeline import Pipeline
 
 _MOST_ROUGH_BITS = 8
 

@@ -2,9 +2,9 @@
 
 from amaranth import Signal
 
-from .compressor import Heap, Layout, binary, partial_sums
-from .fabric import Fabric
-from .pipeline import Pipeline, Stage
+from .logic.compressor import Heap, Layout, binary, partial_sums
+from .logic.fabric import Fabric
+from .logic.pipeline import Pipeline, Stage
 
 
 class Coarse(Stage):

@@ -7,13 +7,13 @@ from amaranth.lib.wiring import In, Out
 
 from stochadc.model.compiler import PlanLike, compile_plan
 
-from .calibrator import Calibrator
-from .fabric import fabric_of
+from .calibration.calibrator import Calibrator
+from .calibration.loadable_table import LoadableTable
+from .calibration.table_loader import load_layout
+from .calibration.table_port import TablePort
+from .families import fabric_of
 from .lane import Lane
-from .loadable_table import LoadableTable
 from .output_table import OutputTable
-from .table_loader import load_layout
-from .table_port import TablePort
 
 
 class Core(wiring.Component):

@@ -2,11 +2,11 @@
 
 from amaranth import Signal
 
-from .bits import transpose
-from .compressor import Heap, Layout, compress
-from .fabric import Fabric
-from .pipeline import Pipeline, Stage
-from .schedule import Leftover
+from .logic.bits import transpose
+from .logic.compressor import Heap, Layout, compress
+from .logic.fabric import Fabric
+from .logic.pipeline import Pipeline, Stage
+from .logic.schedule import Leftover
 
 
 class Counts(Stage):

@@ -5,9 +5,9 @@ from functools import reduce
 
 from amaranth import Signal
 
-from .bits import join
-from .fabric import Fabric
-from .pipeline import Pipeline, Stage
+from .logic.bits import join
+from .logic.fabric import Fabric
+from .logic.pipeline import Pipeline, Stage
 
 
 class Fold(Stage):

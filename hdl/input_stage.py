@@ -2,9 +2,9 @@
 
 from amaranth import Signal
 
-from .bits import gather, join, pieces
-from .fabric import Fabric
-from .pipeline import Pipeline, Stage
+from .logic.bits import gather, join, pieces
+from .logic.fabric import Fabric
+from .logic.pipeline import Pipeline, Stage
 
 
 class InputStage(Stage):

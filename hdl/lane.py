@@ -8,14 +8,14 @@ from amaranth import Cat, Signal, Value
 from stochadc.model.plan import Plan
 
 from .banking import Banking
-from .bits import gather
 from .coarse import Coarse
-from .compressor import Layout
 from .counts import Counts
-from .fabric import fabric_of
+from .families import fabric_of
 from .fold import Fold
 from .input_stage import InputStage
-from .pipeline import Held, Pipeline, Stage
+from .logic.bits import gather
+from .logic.compressor import Layout
+from .logic.pipeline import Held, Pipeline, Stage
 from .weighted_sum import WeightedSum, needs_order
 from .window import Window
 

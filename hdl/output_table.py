@@ -3,12 +3,12 @@
 import numpy as np
 from amaranth import Cat, Const, Signal, Value
 
-from stochadc.model.plan import Plan
+from stochadc.model.plan import AbsoluteTable, Linear, Plan, RelativeTable
 
-from .compressor import Heap, add_up, combine
-from .fabric import Fabric
-from .lookup import bit_columns, logic_lookup, lookup, table_terms, trailing_zeros
-from .pipeline import Held, Pipeline, Stage
+from .logic.compressor import Heap, add_up, combine
+from .logic.fabric import Fabric
+from .logic.lookup import bit_columns, logic_lookup, lookup, table_terms, trailing_zeros
+from .logic.pipeline import Held, Pipeline, Stage
 
 
 class OutputTable(Stage):
@@ -25,23 +25,25 @@ class OutputTable(Stage):
     def __init__(self, fabric: Fabric, plan: Plan, *, index_bits: int) -> None:
         pipeline, i_index, i_first = Pipeline(fabric), Signal(index_bits), Signal(range(plan.positions))
         index, first = pipeline.hold("index", i_index), pipeline.hold("first", i_first)
-        code, clipped = _absolute(pipeline, plan, index) if plan.absolute else _relative(pipeline, plan, index, first)
+        if isinstance(plan.output, AbsoluteTable):
+            code, clipped = _absolute(pipeline, plan, plan.output, index)
+        else:
+            code, clipped = _relative(pipeline, plan, plan.output, index, first)
         super().__init__(pipeline, {"i_index": i_index, "i_first": i_first}, {"o_code": code, "o_clipped": clipped})
 
 
-def _absolute(pipeline: Pipeline, plan: Plan, index: Held) -> tuple[Value, Value]:
-    assert plan.table is not None and plan.clips is not None
+def _absolute(pipeline: Pipeline, plan: Plan, output: AbsoluteTable, index: Held) -> tuple[Value, Value]:
     if plan.spec.backend.output == "index":
-        clipped = pipeline.fetch(logic_lookup(pipeline, "clipped", index, plan.clips[:, None]))
+        clipped = pipeline.fetch(logic_lookup(pipeline, "clipped", index, output.clips[:, None]))
         return pipeline.fetch(index), clipped
-    if pipeline.fabric.in_ram(len(plan.table)):
-        rows = np.column_stack([bit_columns(plan.table, plan.code_bits), plan.clips])
+    if pipeline.fabric.in_ram(len(output.table)):
+        rows = np.column_stack([bit_columns(output.table, plan.code_bits), output.clips])
         entry = pipeline.fetch(lookup(pipeline, "table", index, rows))
         return entry[:-1], entry[-1]
     start = pipeline.time
-    clips = logic_lookup(pipeline, "clipped", index, plan.clips[:, None])
+    clips = logic_lookup(pipeline, "clipped", index, output.clips[:, None])
     flagged, pipeline.time = pipeline.time, start
-    terms = table_terms(pipeline, "table", index, plan.table, plan.code_bits)
+    terms = table_terms(pipeline, "table", index, output.table, plan.code_bits)
     code = add_up(pipeline, "code", combine(pipeline, "terms", terms), width=plan.code_bits)
     pipeline.time = max(pipeline.time, flagged)
     # The core's blanking is one more level.
@@ -49,22 +51,25 @@ def _absolute(pipeline: Pipeline, plan: Plan, index: Held) -> tuple[Value, Value
     return pipeline.fetch(code), pipeline.fetch(clips)
 
 
-def _relative(pipeline: Pipeline, plan: Plan, index: Held, first: Held) -> tuple[Value, Value]:
-    assert plan.base is not None
-    entries = np.array([0, plan.max_sum]) if plan.table is None else plan.table
-    lowest, highest = int(plan.base.min() + entries.min()), int(plan.base.max() + entries.max())
-    top = plan.fraction_bits + plan.code_bits
+def _relative(
+    pipeline: Pipeline, plan: Plan, output: RelativeTable | Linear, index: Held, first: Held
+) -> tuple[Value, Value]:
+    entries = np.array([0, plan.max_sum]) if isinstance(output, Linear) else output.table
+    lowest, highest = int(output.base.min() + entries.min()), int(output.base.max() + entries.max())
+    top = output.fraction_bits + plan.code_bits
     width = 1 + max(top, highest.bit_length(), (~min(lowest, -1)).bit_length())
-    ends = _ends(pipeline, plan, index, first) if plan.force_ends else None
+    ends = _ends(pipeline, plan, index, first) if output.force_ends else None
 
     start = pipeline.time
     terms = (
-        [(Heap.binary(index), 1)] if plan.table is None else table_terms(pipeline, "table", index, plan.table, width)
+        [(Heap.binary(index), 1)]
+        if isinstance(output, Linear)
+        else table_terms(pipeline, "table", index, output.table, width)
     )
     looked_up, pipeline.time = pipeline.time, start
     # Fraction bits that only the base has can carry into nothing.
-    unused = 0 if plan.table is None else min(plan.fraction_bits, trailing_zeros(plan.table))
-    terms += table_terms(pipeline, "base", first, plan.base, width, ignored_bits=unused)
+    unused = 0 if isinstance(output, Linear) else min(output.fraction_bits, trailing_zeros(output.table))
+    terms += table_terms(pipeline, "base", first, output.base, width, ignored_bits=unused)
     pipeline.time = max(pipeline.time, looked_up)
     total = add_up(pipeline, "estimate", combine(pipeline, "terms", terms), width=width)
 
@@ -73,7 +78,7 @@ def _relative(pipeline: Pipeline, plan: Plan, index: Held, first: Held) -> tuple
     at_bottom, at_top = pipeline.fetch(ends) if ends else (Const(0), Const(0))
     below = pipeline.wire("below", (estimate[-1] | at_bottom) & ~at_top)
     above = pipeline.wire("above", estimate[top:-1].any() | at_top)
-    code = (estimate[plan.fraction_bits : top] | above.replicate(plan.code_bits)) & ~below.replicate(plan.code_bits)
+    code = (estimate[output.fraction_bits : top] | above.replicate(plan.code_bits)) & ~below.replicate(plan.code_bits)
     return code, below | above
 
 

@@ -5,6 +5,7 @@ from amaranth import Module
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from stochadc.hdl.logic.ports import forward
 from stochadc.model.compiler import PlanLike
 from stochadc.model.plan import Plan
 
@@ -52,7 +53,5 @@ class StreamCore(wiring.Component):
             self.o.payload.code.eq(core.o_code),
             self.o.payload.clipped.eq(core.o_clipped),
         ]
-        for name, member in self._others.items():
-            outer, inner = getattr(self, name), getattr(core, name)
-            m.d.comb += inner.eq(outer) if member.flow == In else outer.eq(inner)
+        forward(m, self, core, self._others)
         return m

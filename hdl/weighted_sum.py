@@ -5,12 +5,12 @@ from amaranth import Signal
 
 from stochadc.model.plan import Plan
 
-from .bits import gather, join
-from .compressor import Heap, Layout, add_up, combine, compress
-from .fabric import Fabric
-from .lookup import bit_columns, logic_lookup
-from .pipeline import Held, Pipeline, Stage
-from .schedule import Leftover
+from .logic.bits import gather, join
+from .logic.compressor import Heap, Layout, add_up, combine, compress
+from .logic.fabric import Fabric
+from .logic.lookup import bit_columns, logic_lookup
+from .logic.pipeline import Held, Pipeline, Stage
+from .logic.schedule import Leftover
 
 
 def needs_order(plan: Plan) -> bool:

@@ -5,11 +5,11 @@ from dataclasses import replace
 from amaranth import Cat, Const, Signal, Value
 
 from .banking import Banking, Decoder
-from .bits import choose, gather, join
-from .compressor import Layout
-from .fabric import Fabric
-from .lookup import bit_columns, logic_lookup
-from .pipeline import Held, Pipeline, Stage
+from .logic.bits import choose, gather, join
+from .logic.compressor import Layout
+from .logic.fabric import Fabric
+from .logic.lookup import bit_columns, logic_lookup
+from .logic.pipeline import Held, Pipeline, Stage
 
 
 class Window(Stage):

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.integer]
 Bools = NDArray[np.bool_]
+Seed = int | np.random.Generator | np.random.SeedSequence
 
 
 def nearest(values: ArrayLike) -> Ints:

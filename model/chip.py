@@ -7,12 +7,12 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arrays import Floats, Ints, chunks
+from .arrays import Floats, Ints, Seed, chunks
+from .compiler import PlanLike, compile_plan
 from .errors import InputError
 from .plan import Plan
 from .words import Words, pack, word_bytes
 
-Seed = int | np.random.Generator | np.random.SeedSequence
 _NOISE_SIGMAS = 6
 _TABLE_BYTES = 1 << 25
 _CELLS_PER_COMPARATOR = 16
@@ -26,12 +26,13 @@ class Chip:
     rng: np.random.Generator
 
     @classmethod
-    def draw(cls, plan: Plan, seed: Seed = 0, *, stuck: float = 0.0, noise: float | None = None) -> Self:
-        """A chip of the plan's spec. `stuck` is the share of dead comparators; `noise` overrides the spec's."""
+    def draw(cls, source: PlanLike, seed: Seed = 0, *, stuck: float = 0.0, noise: float | None = None) -> Self:
+        """A chip of this spec or plan. `stuck` is the share of dead comparators; `noise` overrides the spec's."""
         if not 0 <= stuck <= 1:
             raise InputError(f"stuck = {stuck}: must be a share from 0 to 1")
         if noise is not None and not 0 <= noise < np.inf:
             raise InputError(f"noise = {noise}: must be 0 or more volts")
+        plan = compile_plan(source)
         rng, ladder = np.random.default_rng(seed), plan.ladder
         thresholds = ladder.levels[:, None] + ladder.offsets.sample(rng, (plan.levels, plan.redundancy))
         dead = rng.choice(plan.comparators, round(stuck * plan.comparators), replace=False)

@@ -2,21 +2,22 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Unpack
 
 import numpy as np
 
+from stochadc.model.output_files import PathName
+
 from . import golden
 from .arrays import Bools, Ints
-from .calibration_file import CalibrationLike, apply_calibration
-from .capture import Capture, PathName, Reading
+from .calibration.file import CalibrationLike, apply_calibration
+from .capture import Capture, Reading
 from .compiler import compile_plan
 from .errors import InputError
-from .output_files import refuse_overwriting, replacing
+from .output_files import replacing
 from .plan import Plan
 from .spec import Spec
-from .spec_file import SpecLike, load_spec
+from .spec.file import SpecLike, load_spec
 
 
 @dataclass(frozen=True)
@@ -55,12 +56,11 @@ def decode(
     **reading: Unpack[Reading],
 ) -> Decoded:
     """Write the columns `code,volts`, a row for each sample."""
-    refuse_overwriting(output, spec, capture, calibration)
     spec = load_spec(spec)
     plan = output_plan(spec, calibration)
     pieces = converted(Capture(capture, plan, **reading), spec, plan)
     samples = clipped = 0
-    with replacing(Path(output)) as scratch, scratch.open("wb") as stream:
+    with replacing(output, spec, capture, calibration) as scratch, scratch.open("wb") as stream:
         stream.write(b"code,volts\n")
         rows = _RowTexts(plan)
         for codes, clips in pieces:

@@ -1,4 +1,7 @@
-"""The failures that a user is told about in one line, each with its exit status."""
+"""The failures that a user is told about in one line, each with its exit status.
+
+A message names a keyword argument between backticks. The command line shows the matching option in its place.
+"""
 
 
 class StochadcError(Exception):

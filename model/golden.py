@@ -1,25 +1,24 @@
-"""The bit-true model of the core: one function for each box of the datapath.
+"""The bit-true model of the core: one function for each box of the datapath, and `trace`, which joins them.
 
-Bits stay packed 64 to a machine word. Inside, samples run along the last axis, so that NumPy's inner loops are long.
+Every array has a row for each sample. Comparator bits stay packed, and `packed.py` does the work on them.
 """
 
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
-from numpy.typing import NDArray
 
+from . import packed
 from .arrays import Bools, Ints, chunks
+from .compiler import PlanLike, compile_plan
 from .errors import InputError
-from .plan import Plan
+from .packed import Limbs
+from .plan import AbsoluteTable, Plan, RelativeTable
 from .words import Words, pack, reorient, word_bytes
 
-Limbs = NDArray[np.uint64]  # [samples, limbs]: each sample's bits as machine words, least significant first
 _CHUNK_BYTES = 1 << 20
-_MASK_LIMBS = 15_000  # masked at a time, so that the result stays in the cache
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Estimate:
     """The stages that lead to the code, a row for each sample."""
 
@@ -31,83 +30,98 @@ class Estimate:
     code: Ints
     clipped: Bools
 
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {len(self.code)} samples: {', '.join(vars(self))}>"
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, repr=False)
 class Trace(Estimate):
     """Every stage's result, with the counts of the levels outside the window too."""
 
-    counts: Ints  # T_i [samples, n]; under fold, the count of each bank's XOR [samples, n′]
+    counts: Ints  # T_i [samples, n]; with banks, the count of each bank [samples, n′]
 
 
-def input_stage(plan: Plan, words: Words) -> Limbs:
-    """The comparator bits in plain order and polarity."""
-    array, size = plan.spec.array, words.shape[1]
-    words = reorient(words, plan.comparators, inverted=array.inverted, reversed=array.reversed)
-    if plan.comparators % 64 == 0:
-        return np.ascontiguousarray(words).view("<u8")
-    limbs = np.zeros((len(words), _limbs(plan.comparators)), "<u8")
-    limbs.view(np.uint8)[:, :size] = words
-    limbs[:, -1] &= np.uint64((1 << (plan.comparators - 1) % 64 + 1) - 1)
-    return limbs
+def trace(source: PlanLike, bits: Words | Bools) -> Trace:
+    """Run packed words, or booleans `[samples, n, r]`, through the model and keep every stage."""
+    plan = compile_plan(source)
+    plain = input_stage(plan, bits)
+    if plan.selects_by_steps:
+        above = steps(plan, votes(plan, plain))
+        return trace_counts(plan, live_counts(plan, plain, above), above.sum(axis=1) + plan.window // 2)
+    counted = counts(plan, fold(plan, plain), plan.window) if plan.fold else counts(plan, plain, plan.levels)
+    return trace_counts(plan, counted, coarse(plan, plain))
+
+
+def trace_counts(plan: Plan, counts: Ints, coarse: Ints) -> Trace:
+    """The datapath from the counters onwards."""
+    first = first_level(plan, coarse)
+    return Trace(**vars(_from_window(plan, coarse, first, window(plan, counts, first))), counts=counts)
+
+
+def _from_window(plan: Plan, coarse: Ints, first: Ints, window: Ints) -> Estimate:
+    total = weighted_sum(plan, window, first)
+    index = table_index(plan, total, first)
+    return Estimate(coarse, first, window, total, index, *output_table(plan, index, first))
+
+
+def input_stage(plan: Plan, bits: Words | Bools) -> Limbs:
+    """The comparator bits in plain order and polarity: bit `i × r + j` is comparator `j` of level `i`."""
+    array = plan.spec.array
+    words = reorient(_as_words(plan, bits), plan.comparators, inverted=array.inverted, reversed=array.reversed)
+    return packed.from_words(words, plan.comparators)
+
+
+def counts(plan: Plan, bits: Limbs, levels: int) -> Ints:
+    """`T_i` (eq. 5): the ones in each of the lowest `levels`."""
+    return packed.ones_in_fields(bits, levels, plan.redundancy)
 
 
 def coarse(plan: Plan, bits: Limbs) -> Ints:
-    """`Q`, the count of each level's first comparator (§4.1)."""
-    return _ones_among(bits, range(0, plan.comparators, plan.redundancy))
+    """`Q` (§4.1): how many levels vote high. The paper's vote is the level's first comparator."""
+    if plan.voters > 1:
+        return votes(plan, bits).sum(axis=1)
+    return packed.ones_among(bits, range(0, plan.comparators, plan.redundancy))
+
+
+def votes(plan: Plan, bits: Limbs) -> Bools:
+    """Each level's vote: the majority of its first `voters` comparators."""
+    leaders = np.arange(0, plan.comparators, plan.redundancy)
+    high = sum(packed.bits_at(bits, leaders + voter) for voter in range(plan.voters))
+    return np.asarray(high > plan.voters // 2)
 
 
 def first_level(plan: Plan, coarse: Ints) -> Ints:
+    """The window's lowest level: half a window below `Q`, but on the ladder."""
     return np.clip(coarse - plan.window // 2, 0, plan.positions - 1)
 
 
 def fold(plan: Plan, bits: Limbs) -> Limbs:
     """The XOR of the levels in each bank; level `i` is in bank `i mod n′`."""
-    width = plan.window * plan.redundancy
-    starts, size = np.arange(0, plan.comparators, width), _limbs(width)
-    planes = np.empty((starts[-1] // 64 + size + 1, len(bits)), np.uint64)
-    planes[: bits.shape[1]], planes[bits.shape[1] :] = bits.T, 0
-    if width % 64 == 0:
-        groups = planes[:-1].reshape(len(starts), size, len(bits))
-    else:
-        spans = planes[starts // 64 + np.arange(size + 1)[:, None]]
-        groups = _shifted(spans, starts[:, None] % 64).swapaxes(0, 1)
-    return np.bitwise_xor.reduce(groups, axis=0).T
+    return packed.xor_of_fields(bits, plan.window * plan.redundancy, plan.comparators)
 
 
-def counts(bits: Limbs, levels: int, redundancy: int) -> Ints:
-    """`T_i` (eq. 5) of the lowest `levels`."""
-    if levels == 1:
-        return _ones_among(bits, range(redundancy))[:, None]
-    if redundancy in (8, 16, 32, 64):
-        whole = np.ascontiguousarray(bits, "<u8").view(f"<u{redundancy // 8}")
-        return np.bitwise_count(whole).T[:levels].astype(np.int32, order="C").T
-    # Any other count is the difference of the running count at the level's two ends.
-    planes = np.ascontiguousarray(bits.T)
-    limb, top = np.divmod(np.arange(1, levels + 1) * redundancy - 1, 64)
-    partial = planes[limb]
-    partial <<= (63 - top[:, None]).astype(np.uint64)
-    before = np.zeros((limb[-1] + 1, len(bits)), np.int32)
-    ones = np.bitwise_count(planes[: limb[-1]])
-    if len(ones) > len(bits) // 8:
-        ones.cumsum(axis=0, out=before[1:])
-    else:  # several times faster than cumsum, on long rows
-        for row, addend in enumerate(ones):
-            np.add(before[row], addend, out=before[row + 1])
-    running = before[limb]
-    running += np.bitwise_count(partial)
-    running[1:] -= running[:-1].copy()
-    return running.T
+def steps(plan: Plan, votes: Bools) -> Bools:
+    """Step `p` says that the window has moved above level `p`. It is the vote half a window higher."""
+    return votes[:, plan.window // 2 :][:, : plan.positions - 1]
+
+
+def live_counts(plan: Plan, bits: Limbs, steps: Bools) -> Ints:
+    """The count of each bank, which is the OR of its live levels.
+
+    Level `i` is live when the window has moved above level `i - n′` and not above level `i`.
+    """
+    reached = np.pad(steps, ((0, 0), (plan.window, 0)), constant_values=True)
+    passed = np.pad(steps, ((0, 0), (0, plan.window)), constant_values=False)
+    return packed.or_of_fields(bits, plan.redundancy, reached & ~passed, plan.window)
 
 
 def window(plan: Plan, counts: Ints, first: Ints) -> Ints:
     """The counts of the `n′` levels from `first` upwards."""
-    planes = counts.T
-    if plan.fold:
-        # Going up the ladder, a bank's XOR is its live level, then that level inverted, and so on.
-        planes, first = np.concatenate([planes, plan.redundancy - planes, planes]), first % (2 * plan.window)
-    samples = len(first)
-    start = first.astype(np.intp) * samples + np.arange(samples)
-    return planes.ravel().take(start + np.arange(plan.window)[:, None] * samples).T
+    if plan.fold or plan.selects_by_steps:
+        # Going up the ladder the banks repeat. A folded one is its live level, then that level inverted, and so on.
+        following = plan.redundancy - counts if plan.fold else counts
+        counts, first = np.concatenate([counts.T, following.T, counts.T]).T, first % (2 * plan.window)
+    return packed.rows_from(counts, first, plan.window)
 
 
 def weighted_sum(plan: Plan, window: Ints, first: Ints) -> Ints:
@@ -119,103 +133,47 @@ def weighted_sum(plan: Plan, window: Ints, first: Ints) -> Ints:
 
 
 def table_index(plan: Plan, weighted_sum: Ints, first: Ints) -> Ints:
+    """`S` or, if the index is absolute, `S` plus a full count for each level below the window."""
     return weighted_sum + first * plan.redundancy if plan.absolute else weighted_sum
 
 
 def output_table(plan: Plan, index: Ints, first: Ints) -> tuple[Ints, Bools]:
-    """The code, and whether it is clipped."""
-    entry = index if plan.table is None else plan.table[index]
-    if plan.base is None:
-        assert plan.clips is not None
-        return entry, plan.clips[index]
-    estimate = (plan.base[first] + entry) >> plan.fraction_bits
-    if plan.force_ends:
+    """The code (eq. 20 and 31), and whether it is clipped."""
+    output = plan.output
+    if isinstance(output, AbsoluteTable):
+        return output.table[index], output.clips[index]
+    offset = output.table[index] if isinstance(output, RelativeTable) else index
+    estimate = (output.base[first] + offset) >> output.fraction_bits
+    if output.force_ends:
+        full = plan.weights[-1].sum() * plan.redundancy
         estimate[(first == 0) & (index == 0)] = -1
-        estimate[(first == plan.positions - 1) & (index == plan.weights[-1].sum() * plan.redundancy)] = (
-            plan.max_code + 1
-        )
+        estimate[(first == plan.positions - 1) & (index == full)] = plan.max_code + 1
     code = np.clip(estimate, 0, plan.max_code)
     return code, code != estimate
 
 
-def trace_counts(plan: Plan, counts: Ints, coarse: Ints) -> Trace:
-    """The datapath from the counters onwards."""
-    first = first_level(plan, coarse)
-    return Trace(**vars(_from_window(plan, coarse, first, window(plan, counts, first))), counts=counts)
-
-
-def trace(plan: Plan, bits: Words | Bools) -> Trace:
-    """Run packed words, or booleans `[samples, n, r]`, through the model and keep every stage."""
-    limbs = input_stage(plan, _as_words(plan, bits))
-    counted, levels = (fold(plan, limbs), plan.window) if plan.fold else (limbs, plan.levels)
-    return trace_counts(plan, counts(counted, levels, plan.redundancy), coarse(plan, limbs))
-
-
-def estimate(plan: Plan, bits: Words | Bools) -> Estimate:
+def estimate(source: PlanLike, bits: Words | Bools) -> Estimate:
     """As `trace`, but faster: it selects the window's bits first, and counts only those."""
-    if plan.fold:
+    plan = compile_plan(source)
+    if plan.fold or plan.selects_by_steps:
         return trace(plan, bits)
-    limbs = input_stage(plan, _as_words(plan, bits))
-    leaders = coarse(plan, limbs)
-    first = first_level(plan, leaders)
-    selected = _window_bits(plan, limbs, first) if plan.positions > 1 else limbs
-    return _from_window(plan, leaders, first, counts(selected, plan.window, plan.redundancy))
+    plain, size = input_stage(plan, bits), plan.redundancy
+    high_levels = coarse(plan, plain)
+    first = first_level(plan, high_levels)
+    if plan.positions > 1:
+        plain = packed.field_at(plain, first * size, plan.window * size, whole_bytes=size % 8 == 0)
+    return _from_window(plan, high_levels, first, counts(plan, plain, plan.window))
 
 
-def convert(plan: Plan, bits: Words | Bools) -> tuple[Ints, Bools]:
+def convert(source: PlanLike, bits: Words | Bools) -> tuple[Ints, Bools]:
     """Codes and clip flags alone, in cache-sized chunks."""
+    plan = compile_plan(source)
     code, clipped = np.empty(len(bits), np.int32), np.empty(len(bits), bool)
-    for rows in chunks(len(bits), max(8 * _limbs(plan.comparators), 16 * plan.window, 128), _CHUNK_BYTES):
+    row_bytes = max(word_bytes(plan.comparators), 16 * (plan.levels if plan.selects_by_steps else plan.window), 128)
+    for rows in chunks(len(bits), row_bytes, _CHUNK_BYTES):
         result = estimate(plan, bits[rows])
         code[rows], clipped[rows] = result.code, result.clipped
     return code, clipped
-
-
-def _from_window(plan: Plan, coarse: Ints, first: Ints, window: Ints) -> Estimate:
-    total = weighted_sum(plan, window, first)
-    index = table_index(plan, total, first)
-    return Estimate(coarse, first, window, total, index, *output_table(plan, index, first))
-
-
-def _limbs(width: int) -> int:
-    return (width + 63) // 64
-
-
-def _window_bits(plan: Plan, bits: Limbs, first: Ints) -> Limbs:
-    """Each sample moved down to its window's first bit. What lies above the window is arbitrary."""
-    start = first * plan.redundancy + np.arange(0, 64 * bits.size, 64 * bits.shape[1])
-    width = plan.window * plan.redundancy
-    if plan.redundancy % 8 == 0 and width % 64 == 0 and len(bits):
-        at_every_byte = np.ndarray(bits.nbytes - width // 8 + 1, f"V{width // 8}", bits, strides=(1,))
-        return at_every_byte[start >> 3].view("<u8").reshape(len(bits), -1)
-    spans = bits.take((start >> 6) + np.arange(_limbs(width) + 1)[:, None], mode="clip")
-    return _shifted(spans, start & 63).T
-
-
-def _ones_among(bits: Limbs, places: range) -> Ints:
-    size = bits.shape[1]
-    mask = _mask(places, size, max(1, _MASK_LIMBS // size))
-    ones = np.empty(bits.shape, np.uint8)
-    for rows in chunks(len(bits), size, _MASK_LIMBS):
-        np.bitwise_count(bits[rows] & mask[: rows.stop - rows.start], out=ones[rows])
-    # Floats hold these small sums exactly, and NumPy adds short rows far faster as a product with ones.
-    return (ones.astype(np.float32) @ np.ones(size, np.float32)).astype(np.intp)
-
-
-@lru_cache(maxsize=4)
-def _mask(places: range, limbs: int, rows: int) -> Limbs:
-    """It is repeated in `rows`, since broadcasting it over short rows is slow."""
-    flags = np.zeros((1, 64 * limbs), bool)
-    flags[0, places.start : places.stop : places.step] = True
-    return np.tile(pack(flags).view("<u8"), (rows, 1))
-
-
-def _shifted(spans: Limbs, shift: Ints) -> Limbs:
-    """Numbers whose limbs run along the first axis, moved down by under 64 bits. The top limb is used up."""
-    down = shift.astype(np.uint64)
-    low = spans[:-1] >> down
-    low |= spans[1:] << (np.uint64(64) - down)
-    return low
 
 
 def _as_words(plan: Plan, bits: Words | Bools) -> Words:

@@ -1,5 +1,6 @@
-"""Writing results so that a failure or an interrupt never damages an earlier output."""
+"""Writing results so that a failure or an interrupt never damages an input or an earlier output."""
 
+import stat
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -8,17 +9,37 @@ from pathlib import Path
 
 from .errors import InputError
 
+PathName = str | PathLike[str]
 
-def refuse_overwriting(output: str | PathLike[str], *inputs: object) -> None:
-    files = [Path(source) for source in inputs if isinstance(source, str | Path) and Path(source).exists()]
-    if Path(output).exists() and any(map(Path(output).samefile, files)):
+
+def refuse_overwriting(output: PathName, *inputs: object) -> None:
+    """Refuse an output that is read-only or is one of `inputs`: paths, specs, plans or lists of them.
+
+    `replacing` checks this itself. Call it before long work too, so that the work is not lost.
+    """
+    if not (path := Path(output)).is_file():
+        return
+    if any(file.exists() and path.samefile(file) for file in _files(inputs)):
         raise InputError(f"{output}: the output would replace an input; choose another name")
+    # Renaming over a file needs no permission on the file itself.
+    if not path.stat().st_mode & stat.S_IWUSR:
+        raise InputError(f"{output}: the file is read-only; choose another name, or make it writable")
+
+
+def _files(source: object) -> Iterator[Path]:
+    if isinstance(source, str | PathLike):
+        yield Path(source)
+    elif isinstance(source, list | tuple):
+        yield from (file for part in source for file in _files(part))
+    else:
+        yield from getattr(getattr(source, "spec", source), "files", ())
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a scratch path of the same name, which takes the place of `path` when the block succeeds."""
-    path = path.resolve()
+def replacing(output: PathName, *inputs: object) -> Iterator[Path]:
+    """Yield a scratch path of the same name, which takes the place of `output` when the block succeeds."""
+    refuse_overwriting(output, *inputs)
+    path = Path(output).resolve()
     if path.exists() and not path.is_file():
         # Renaming over a device or a pipe would destroy it; a folder fails in the caller's open().
         yield path
@@ -30,8 +51,8 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.replace(path)
 
 
-def write_files(folder: Path, texts: Mapping[str, str]) -> None:
+def write_files(folder: Path, texts: Mapping[str, str], *inputs: object) -> None:
     """Write every text under its name in `folder`; none replaces its old version until all are written."""
     with ExitStack() as stack:
         for name, text in texts.items():
-            stack.enter_context(replacing(folder / name)).write_text(text, encoding="utf-8", newline="\n")
+            stack.enter_context(replacing(folder / name, *inputs)).write_text(text, encoding="utf-8", newline="\n")

@@ -1,42 +1,69 @@
 """The constants that the golden model and the RTL both read. They share nothing else."""
 
 import hashlib
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .arrays import Bools, Floats, Ints
-from .inversion import invert_count
-from .ladder import Ladder
+from .errors import InputError
 from .spec import Spec
+from .statistics.inversion import invert_count
+from .statistics.ladder import Ladder
+
+
+@dataclass(frozen=True, eq=False)
+class AbsoluteTable:
+    """The code is `table[first × r + S]`, and `clips` flags it at the same index."""
+
+    table: Ints
+    clips: Bools
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RelativeOutput:
+    """The code is `(base[first] + an offset) >> fraction_bits`, saturated at both ends."""
+
+    base: Ints
+    fraction_bits: int
+    # An empty lowest window and a full highest one must saturate; True when the arithmetic alone would not do so.
+    force_ends: bool = False
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RelativeTable(RelativeOutput):
+    """The offset is `table[S]`."""
+
+    table: Ints
+
+
+class Linear(RelativeOutput):
+    """The offset is `S` itself."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Plan:
-    """A compiled spec. With `first` the window's lowest level and `S` its weighted sum, the code is:
-
-    - absolute index: `table[first × r + S]`, flagged by `clips` at the same index;
-    - relative index: `(base[first] + table[S]) >> fraction_bits`, saturated;
-    - linear, which has no table: `(base[first] + S) >> fraction_bits`, saturated.
-    """
+    """A compiled spec. `output` turns the window's lowest level, `first`, and its weighted sum `S` into the code."""
 
     spec: Spec
     ladder: Ladder
     weights: Ints  # the η′ₖ(x₀) table: [1, window], or [positions, window] when the rows differ
-    table: Ints | None = None
-    clips: Bools | None = None
-    base: Ints | None = None
-    fraction_bits: int = 0
-    # An empty lowest window and a full highest one must saturate; True when the arithmetic alone would not do so.
-    force_ends: bool = False
+    output: AbsoluteTable | RelativeTable | Linear
     code_bits: int
 
     def __post_init__(self) -> None:
-        for constants in (self.weights, self.table, self.clips, self.base):
-            if constants is not None:
+        for constants in (self.weights, *vars(self.output).values()):
+            if isinstance(constants, np.ndarray):
                 constants.setflags(write=False)
+
+    def __repr__(self) -> str:
+        backend = self.spec.backend
+        return (
+            f"<Plan {self.levels} x {self.redundancy}: {backend.estimator}, window {self.window} ({backend.select}), "
+            f"{self.code_bits}-bit code>"
+        )
 
     @property
     def levels(self) -> int:
@@ -67,8 +94,33 @@ class Plan:
         return self.spec.backend.select == "fold"
 
     @property
+    def voters(self) -> int:
+        """The comparators of each level whose majority is its vote."""
+        return self.spec.voters
+
+    @cached_property
+    def selects_by_steps(self) -> bool:
+        """Whether votes pick each bank's level directly, without waiting for `Q`.
+
+        Neighbouring votes can disagree, and the levels picked then have a gap. A plain sum does not mind that. Unequal
+        weights would, so with those the votes are added up to `Q`, and `Q` picks the window.
+        """
+        return self.spec.backend.select == "vote" and self.weights.shape[0] == 1 and not np.ptp(self.weights)
+
+    @property
     def absolute(self) -> bool:
-        return self.base is None
+        return isinstance(self.output, AbsoluteTable)
+
+    @property
+    def absolute_table(self) -> AbsoluteTable:
+        """The output stage, for what works on the absolute index only, such as calibration."""
+        if not isinstance(self.output, AbsoluteTable):
+            raise InputError('this plan has no table of the absolute index: set backend.calibration = "table"')
+        return self.output
+
+    @property
+    def table_size(self) -> int:
+        return 0 if isinstance(self.output, Linear) else len(self.output.table)
 
     @property
     def max_sum(self) -> int:
@@ -104,6 +156,10 @@ class Plan:
     def fingerprint(self) -> str:
         """A hex digest that two plans share when they turn the same bits into the same codes."""
         array = self.spec.array
-        constants = [getattr(self, field.name) for field in fields(self) if field.name not in ("spec", "ladder")]
+        # Bitstreams and firmware hold this digest, so every kind of output fills the same places.
+        output = {"table": None, "clips": None, "base": None, "fraction_bits": 0, "force_ends": False}
+        constants = [self.weights, *(output | vars(self.output)).values(), self.code_bits]
         facts = [self.levels, self.redundancy, array.inverted, array.reversed, self.fold, *constants]
+        if self.spec.backend.select == "vote":
+            facts.append(self.voters)
         return hashlib.sha256(repr([np.asarray(fact).tolist() for fact in facts]).encode()).hexdigest()

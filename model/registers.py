@@ -5,7 +5,7 @@ from enum import Enum
 
 from .plan import Plan
 from .run_rules import RunStatus
-from .spec import MAX_CODE_BITS, MAX_COMPARATORS
+from .spec.fields import MAX_CODE_BITS, MAX_COMPARATORS
 
 ADDRESS_BITS = 8
 DATA_BITS = 32

@@ -38,15 +38,13 @@ class RunRules:
 
     @classmethod
     def of(cls, plan: Plan) -> Self:
-        if plan.table is None or plan.clips is None:
-            raise InputError('this plan has no table to learn: it needs backend.calibration = "on-chip"')
-        usable = np.flatnonzero(~plan.clips)
+        usable = np.flatnonzero(~plan.absolute_table.clips)
         if len(usable) < 4:
             raise InputError(
                 f'backend.calibration = "on-chip": only {len(usable)} table entries lie inside the range, and '
                 'following a ramp takes 4; use "table"'
             )
-        first, last, table = int(usable[0]), int(usable[-1]), plan.table
+        first, last, table = int(usable[0]), int(usable[-1]), plan.absolute_table.table
         # An entry is the middle of its cell, and the outermost cells reach half a step further.
         bottom = max(0, int(table[first] - (table[first + 1] - table[first]) // 2))
         top = min(plan.max_code, int(table[last] + (table[last] - table[last - 1]) // 2))

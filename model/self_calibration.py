@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .arrays import Ints
-from .plan import Plan
+from .plan import AbsoluteTable, Plan
 from .run_rules import PERIODS, RunRules, RunStatus
 
 
@@ -52,7 +52,7 @@ def integrator(plan: Plan, rules: RunRules, bins: Ints, ramp: tuple[int, int]) -
     codes[share == 0], codes[share == one - 1] = -1, plan.max_code + 1
     codes[[0, -1]] = -1, plan.max_code + 1
     table = np.clip(codes, 0, plan.max_code)
-    return replace(plan, table=table, clips=table != codes)
+    return replace(plan, output=AbsoluteTable(table, table != codes))
 
 
 def self_calibrate(plan: Plan, indices: ArrayLike, ramp: tuple[int, int] = (0, 0)) -> Run:

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from .arrays import Floats
-from .chip import Seed
+from .arrays import Floats, Seed
 
 
 def ramp(low: float, high: float, samples: int) -> Floats:

@@ -3,15 +3,12 @@
 import numpy as np
 
 from .arrays import Ints
-from .errors import InputError
 from .plan import Plan
 
 
 def table_entries(plan: Plan) -> Ints:
     """The `n r + 1` words to load so that a core gives this plan's codes: the code, with the clipped bit above it."""
-    if plan.table is None or plan.clips is None:
-        raise InputError('this plan has no table to load: it needs backend.calibration = "table" or "on-chip"')
-    return plan.table | plan.clips.astype(np.int64) << plan.code_bits
+    return plan.absolute_table.table | plan.absolute_table.clips.astype(np.int64) << plan.code_bits
 
 
 class TablePort:

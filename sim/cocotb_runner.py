@@ -9,19 +9,17 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
 from cocotb_tools import config
 
+from stochadc.hdl.tools import Command, cause, logged, read_log, require, succeeds
 from stochadc.model.errors import CheckError, InputError
+from stochadc.model.output_files import PathName
 
 from . import verilator
-from .processes import Command, cause, read_log, require, started, succeeds
-
-PathName = str | PathLike[str]
 
 # cocotb's runner exits on some failures, behaves otherwise under pytest and cannot be interrupted cleanly.
 # In a process of its own it does none of that to the caller.
@@ -142,7 +140,7 @@ class CocotbBuild:
             results_xml=str(self._results),
             test_args=["-n"] * icarus,  # or $stop would wait for a person
         )
-        with started(command, self.log, env=variables | dict(env or {}), stdin=stdin) as process:
+        with logged(command, self.log, env=variables | dict(env or {}), stdin=stdin) as process:
             yield process
 
     def result(self, exit_status: int) -> BenchResult:

@@ -4,7 +4,7 @@ import numpy as np
 
 from stochadc.model.arrays import Bools, Ints
 from stochadc.model.golden import Trace
-from stochadc.model.plan import Plan
+from stochadc.model.plan import Plan, RelativeTable
 
 
 class Coverage:
@@ -53,7 +53,7 @@ class Coverage:
 
     def summary(self) -> str:
         hit = {name: f"{case['hit']}/{case['of']}" for name, case in self.figures().items() if isinstance(case, dict)}
-        table = "" if self._plan.table is None else f", {hit['table_entries']} table entries"
+        table = f", {hit['table_entries']} table entries" if self._plan.table_size else ""
         lanes = " in every lane" if self._plan.lanes > 1 else ""
         return (
             f"{hit['window_positions']} window positions{table}, {hit['clipped_ends']} clipped ends{lanes}\n"
@@ -64,8 +64,8 @@ class Coverage:
 
 def _addressable(plan: Plan) -> Bools:
     """The table entries that some set of counts adds up to. With weights 2 and 3, entry 1 is not among them."""
-    if plan.table is None or plan.absolute:
-        return np.ones(0 if plan.table is None else len(plan.table), bool)
+    if not isinstance(plan.output, RelativeTable):
+        return np.ones(plan.table_size, bool)
     sums = 1
     for weight in plan.weights[0].tolist():
         for _ in range(plan.redundancy):

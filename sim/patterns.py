@@ -37,7 +37,7 @@ class Patterns:
     def directed(self) -> list[Directed]:
         plan = self._plan
         top = plan.comparators if plan.absolute else plan.max_sum
-        steps = _SUMS_WITHOUT_TABLE if plan.table is None else top
+        steps = top if plan.table_size else _SUMS_WITHOUT_TABLE
         return [
             Directed(2, self.constant, 0.02),
             Directed(2 * plan.comparators, self.single_bit, 0.04),

@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from stochadc.hdl.core import Core
-from stochadc.hdl.verilog import DEFAULT_TOP, check_top
+from stochadc.hdl.export.verilog import DEFAULT_TOP, check_top
+from stochadc.hdl.rendering import templates_of
 from stochadc.model.compiler import PlanLike
 from stochadc.model.output_files import replacing
 from stochadc.model.words import to_integers
 
 from .clocks import Inputs, Outputs
-from .design import port_widths
-from .rendering import render
 from .scoreboard import Scoreboard
+from .simulators.dut import port_widths
 from .stimulus import stimulus
 
 DEFAULT_SAMPLES = 10_000
@@ -33,7 +33,10 @@ def export_vectors(
     names = {"bench": f"{check_top(top)}_bench.v", "vectors": f"{top}_vectors.hex"}
     core = Core(source)
     board, widths, blocks = Scoreboard(core), port_widths(core), stimulus(core, samples, seed)
-    with replacing(Path(folder, names["bench"])) as bench, replacing(Path(folder, names["vectors"])) as vectors:
+    with (
+        replacing(Path(folder, names["bench"]), core.plan) as bench,
+        replacing(Path(folder, names["vectors"]), core.plan) as vectors,
+    ):
         with vectors.open("w", encoding="ascii", newline="\n") as lines:
             for inputs in blocks:
                 lines.writelines(_lines(core, inputs, board.expect(inputs)))
@@ -41,7 +44,7 @@ def export_vectors(
                     progress(board.samples / samples)
         facts = names | {"top": top, "samples": board.samples, "clocks": board.clocks, "latency": core.latency}
         others = {name: member for name, member in core.signature.members.items() if name not in widths}
-        text = render(
+        text = templates_of("stochadc.sim")(
             "bench.v",
             **facts,
             widths=widths,

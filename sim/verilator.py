@@ -12,10 +12,9 @@ from pathlib import Path
 from filelock import FileLock
 from platformdirs import user_cache_path
 
+from stochadc.hdl.tools import cause, read_log, require, succeeds
 from stochadc.model.errors import CheckError, InputError, MissingToolError
 from stochadc.model.output_files import replacing
-
-from .processes import cause, read_log, require, succeeds
 
 OLDEST_FOR_COCOTB = (5, 36)
 _KEPT_PROGRAMS = 64

@@ -1,3 +1,3 @@
-from .cli import main
+from stochadc.cli import main
 
 main()

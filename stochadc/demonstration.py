@@ -8,8 +8,8 @@ from typing import Any
 from stochadc.hdl.export import generate
 from stochadc.model.compiler import compile_plan
 from stochadc.model.evaluation import Evaluation, evaluate
-from stochadc.sim.verdict import Verification
 from stochadc.sim.verification import verify
+from stochadc.sim.verification.verdict import Verification
 
 PRESET = "32x32"
 

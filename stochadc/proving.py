@@ -3,8 +3,8 @@
 import tempfile
 from pathlib import Path
 
-from stochadc.boards.tools import run_tool
 from stochadc.hdl.export import design_verilog
+from stochadc.hdl.tools import run_tool
 from stochadc.model.errors import CheckError
 from stochadc.sim.claims.claim import Claim
 

@@ -8,7 +8,7 @@ from amaranth.sim import Simulator
 from hypothesis import strategies as st
 
 from stochadc.model.compiler import compile_plan
-from stochadc.model.spec_file import load_spec
+from stochadc.model.spec.file import load_spec
 
 
 def make_spec(levels, redundancy, sigma=1.0, *, array=None, offsets=None, sections=None, **backend):

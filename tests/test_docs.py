@@ -11,7 +11,7 @@ import pytest
 
 import stochadc
 from stochadc.model.spec import Spec
-from stochadc.model.spec_file import preset_names
+from stochadc.model.spec.file import preset_names
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

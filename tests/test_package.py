@@ -1,15 +1,19 @@
 """The package as a whole: its layering, its start-up, and its installs."""
 
 import ast
+import graphlib
 import json
 import os
 import shutil
 import subprocess
 import sys
 import sysconfig
+from collections import Counter
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
+from support import run_cli
 
 import stochadc
 
@@ -36,8 +40,37 @@ def imports_of(folder):
 @pytest.mark.parametrize("folder", MAY_IMPORT)
 def test_imports_go_one_way(folder):
     names = [name.split(".") for name in imports_of(folder)]
-    assert {name[1] for name in names if name[0] == "stochadc"} <= MAY_IMPORT[folder]
+    assert {name[1] for name in names if name[0] == "stochadc"} <= {"__version__", *MAY_IMPORT[folder]}
     assert ("amaranth" in {name[0] for name in names}) == (folder != "model")
+
+
+def part_of(module):
+    """The subpackage, or the loose file, of one of the five folders that a module belongs to."""
+    return tuple(module[1:3] if module[1] in MAY_IMPORT else module[1:2])
+
+
+def test_no_two_parts_import_each_other_even_through_a_third():
+    needs = {}
+    for folder in FOLDERS:
+        for file in (ROOT / folder).rglob("*.py"):
+            own = ["stochadc", *file.relative_to(ROOT / folder.replace("stochadc", "")).with_suffix("").parts]
+            own = own[1:] if folder == "stochadc" else ["stochadc", folder, *own[1:]]
+            for node in ast.walk(ast.parse(file.read_text())):
+                if isinstance(node, ast.ImportFrom):
+                    start = [*(own[: -node.level] if node.level else []), *filter(None, (node.module or "").split("."))]
+                    targets = [part_of([*start, alias.name]) for alias in node.names if start[0] == "stochadc"]
+                    needs.setdefault(part_of(own), set()).update(set(targets) - {part_of(own)})
+    assert ("model", "statistics") in needs["model", "compiler"]
+    graphlib.TopologicalSorter(needs).prepare()
+
+
+def test_no_folder_is_crowded():
+    sizes = Counter(file.parent for folder in FOLDERS for file in (ROOT / folder).rglob("*.py"))
+    assert {folder: size for folder, size in sizes.items() if size > 22} == {}
+
+
+def test_the_version_is_the_installed_one():
+    assert run_cli("--version").stdout == f"stochadc {stochadc.__version__}\n" == f"stochadc {version('stochadc')}\n"
 
 
 def test_every_public_name_is_a_function_or_a_class():

@@ -5,7 +5,7 @@ from amaranth.lib import wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
-from ..protocol import SWEEP
+from stochadc.boards.protocol import SWEEP
 
 
 class CaptureBuffer(wiring.Component):

@@ -5,9 +5,8 @@ from amaranth import Const, Module, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from stochadc.hdl.bits import gather
-
-from ..emulation import Emulation
+from stochadc.boards.emulation import Emulation
+from stochadc.hdl.logic.bits import gather
 
 
 class ComparatorArray(wiring.Component):

@@ -4,10 +4,10 @@ from amaranth import Module, ResetInserter, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from stochadc.hdl.delay import delayed
+from stochadc.boards.emulation import Emulation
+from stochadc.boards.protocol import IDENTITY, REQUEST, VERSION, Command, Status, has_loadable_table, short_fingerprint
+from stochadc.hdl.logic.delay import delayed
 
-from ..emulation import Emulation
-from ..protocol import IDENTITY, REQUEST, VERSION, Command, Status, has_loadable_table, short_fingerprint
 from .capture_buffer import CaptureBuffer
 from .converter import Converter
 from .frame_encoder import REPLY_BYTE

@@ -5,11 +5,11 @@ from amaranth.lib import data, wiring
 from amaranth.lib.cdc import FFSynchronizer
 from amaranth.lib.wiring import In, Out
 
+from stochadc.boards.emulation import Emulation
+from stochadc.boards.protocol import SWEEP, SignalSource, sample_layout
 from stochadc.hdl.core import Core
-from stochadc.hdl.delay import delayed
+from stochadc.hdl.logic.delay import delayed
 
-from ..emulation import Emulation
-from ..protocol import SWEEP, Source, sample_layout
 from .comparator_array import ComparatorArray
 from .waveform import Waveform
 
@@ -44,7 +44,9 @@ class Converter(wiring.Component):
             pins = Signal.like(self.i_pins, name="pins")
             m.submodules.synchronizer = FFSynchronizer(self.i_pins, pins)
             bits, latency = Signal.like(pins, name="chosen", reset_less=True), latency + 1
-            m.d.sync += bits.eq(Mux(delayed(m, "from_pins", self.i_sweep.source == Source.PINS), pins, array.o_bits))
+            m.d.sync += bits.eq(
+                Mux(delayed(m, "from_pins", self.i_sweep.source == SignalSource.PINS), pins, array.o_bits)
+            )
         lane = core.lanes[0]
         index = lane.o_index[: len(self.o_sample["index"])]
         m.d.comb += [

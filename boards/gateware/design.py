@@ -4,7 +4,8 @@ from amaranth import Module, ResetInserter, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from ..emulation import Emulation
+from stochadc.boards.emulation import Emulation
+
 from .controller import Controller
 from .frame_decoder import FrameDecoder
 from .frame_encoder import FrameEncoder

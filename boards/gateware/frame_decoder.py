@@ -5,7 +5,7 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.crc.catalog import CRC16_CCITT_FALSE
 from amaranth.lib.wiring import In, Out
 
-from ..protocol import CRC_BYTES, ESCAPE, FLAG, FLIP, REQUEST, size_in_bytes
+from stochadc.boards.protocol import CRC_BYTES, ESCAPE, FLAG, FLIP, REQUEST, size_in_bytes
 
 
 class FrameDecoder(wiring.Component):

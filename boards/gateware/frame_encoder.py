@@ -5,7 +5,7 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.crc.catalog import CRC16_CCITT_FALSE
 from amaranth.lib.wiring import In, Out
 
-from ..protocol import ESCAPE, FLAG, FLIP
+from stochadc.boards.protocol import ESCAPE, FLAG, FLIP
 
 REPLY_BYTE = data.StructLayout({"byte": 8, "last": 1})
 

@@ -4,7 +4,8 @@ from amaranth import Module, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..protocol import REQUEST
+from stochadc.boards.protocol import REQUEST
+
 from .frame_encoder import REPLY_BYTE
 
 

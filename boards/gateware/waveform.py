@@ -6,10 +6,9 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from stochadc.hdl.lookup import bit_columns, read_rom
-
-from ..emulation import SINE_PHASE_BITS, Emulation
-from ..protocol import PHASE_BITS, SWEEP, Source
+from stochadc.boards.emulation import SINE_PHASE_BITS, Emulation
+from stochadc.boards.protocol import PHASE_BITS, SWEEP, SignalSource
+from stochadc.hdl.logic.lookup import bit_columns, read_rom
 
 
 class Waveform(wiring.Component):
@@ -39,5 +38,5 @@ class Waveform(wiring.Component):
         m.d.sync += height.eq(read_rom(m, "quarter", angle, self._quarter))
         second_half = ramp[-1][-1]
         sine = Cat(height, 1) ^ second_half.replicate(bits)
-        m.d.sync += self.o_input.eq(Mux(self.i_sweep.source == Source.SINE, sine, ramp[-1]))
+        m.d.sync += self.o_input.eq(Mux(self.i_sweep.source == SignalSource.SINE, sine, ramp[-1]))
         return m

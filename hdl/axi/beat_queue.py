@@ -5,7 +5,7 @@ from amaranth.lib import wiring
 from amaranth.lib.fifo import AsyncFIFO
 from amaranth.lib.wiring import In, Out
 
-from ..delay import delayed, flags
+from stochadc.hdl.logic.delay import delayed, flags
 
 
 class BeatQueue(wiring.Component):

@@ -7,9 +7,9 @@ from amaranth.lib import wiring
 from amaranth.lib.cdc import FFSynchronizer
 from amaranth.lib.wiring import In, Out
 
+from stochadc.hdl.logic.delay import flags
 from stochadc.model.registers import ADDRESS_BITS, DATA_BITS
 
-from ..delay import flags
 from .access import ACCESS
 
 OKAY, SLVERR = 0, 2

@@ -10,9 +10,9 @@ from amaranth.lib import wiring
 from amaranth.lib.cdc import FFSynchronizer
 from amaranth.lib.wiring import In, Out
 
+from stochadc.hdl.logic.delay import delayed
 from stochadc.model.registers import Access, Register
 
-from ..delay import delayed
 from .access import ACCESS
 
 

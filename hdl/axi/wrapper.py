@@ -6,11 +6,12 @@ from amaranth import Cat, ClockDomain, ClockSignal, Const, DomainRenamer, Module
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from stochadc.hdl.core import Core
+from stochadc.hdl.logic.counter import Counter
+from stochadc.hdl.logic.ports import forward
 from stochadc.model.errors import InputError
 from stochadc.model.registers import constants_of, registers_of
 
-from ..core import Core
-from ..counter import Counter
 from .beat_queue import BeatQueue
 from .lite_port import AXI_LITE, TIMEOUT_BITS, LitePort
 from .register_file import RegisterFile
@@ -83,9 +84,7 @@ class AxiWrapper(wiring.Component):
             core.i_valid.eq(self.i_valid),
             core.i_bits.eq(self.i_bits),
         ]
-        for name, member in AXI_LITE.members.items():
-            outer, inner = getattr(self, f"s_axi_{name}"), getattr(port.bus, name)
-            m.d.comb += inner.eq(outer) if member.flow == In else outer.eq(inner)
+        forward(m, self, port.bus, AXI_LITE.members, "s_axi_")
         dropped = self._connect_stream(m, registers)
         _count(m, "drops", dropped, registers.fields, flag=registers.fields.dropped)
         _count(m, "clips", core.o_clipped.any(), registers.fields, flag=registers.fields.clipped)

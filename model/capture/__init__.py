@@ -2,32 +2,37 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from os import PathLike
 from typing import TypedDict, Unpack, get_args
 
 import numpy as np
 
-from ..arrays import Floats, Ints
-from ..delimited import Progress, existing_file, leaf_name, shown
-from ..errors import InputError
-from ..plan import Plan
-from ..spec import Spec
-from ..words import Words, pack, unpack
+from stochadc.model.arrays import Floats, Ints
+from stochadc.model.compiler import PlanLike, compile_plan
+from stochadc.model.errors import InputError
+from stochadc.model.formats.delimited import Progress, existing_file, leaf_name, shown
+from stochadc.model.output_files import PathName
+from stochadc.model.plan import Plan
+from stochadc.model.spec import Spec
+from stochadc.model.words import Words, pack, unpack
+
 from .npy import MAGIC, NpyCapture
 from .orientation import OrientationCheck
 from .source import Radix, Request, Source
 from .text import TextCapture
 from .vcd import VcdCapture
 
-PathName = str | PathLike[str]
 
-
-class Reading(TypedDict, total=False):
-    """The keyword options of every function that reads a capture."""
+class Choices(TypedDict, total=False):
+    """What a user may state about a capture, where the file itself does not."""
 
     column: str | None  # the signal's name, or its column's number from 1
     radix: str | None  # hex, binary, octal or decimal, where the file does not say
     clock: str | None  # the signal whose rising edges mark the samples
+
+
+class Reading(Choices, total=False):
+    """The keyword options of every function that reads a capture."""
+
     notes: list[str]  # receives a line for anything that was skipped or assumed
     progress: Progress | None  # called with the share done, from 0 to 1
 
@@ -44,6 +49,8 @@ class Capture:
         continuous: bool = False,
         **reading: Unpack[Reading],
     ) -> None:
+        if radix := reading.get("radix"):
+            reading["radix"] = radix.lower()
         request = Request(
             existing_file(path), all_columns=all_columns, continuous=continuous, wants_index=bool(plan), **reading
         )
@@ -114,8 +121,9 @@ def naming(subject: object) -> Iterator[None]:
         raise InputError(f"{subject}: {error}") from None
 
 
-def read_words(path: PathName, plan: Plan, **reading: Unpack[Reading]) -> Iterator[Words]:
+def read_words(path: PathName, source: PlanLike, **reading: Unpack[Reading]) -> Iterator[Words]:
     """The comparator words of a capture, in chunks, wired as captured: what `golden.convert` and `i_bits` take."""
+    plan = compile_plan(source)
     return Capture(path, plan, **reading).words(plan)
 
 

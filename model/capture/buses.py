@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
-from ..delimited import choose, leaf_name, shown
-from ..errors import InputError
+from stochadc.model.errors import InputError
+from stochadc.model.formats.delimited import choose, leaf_name, shown
+
 from .source import MAX_RECORDS, Request
 
 _RANGE = re.compile(r"(.*?)\s*[\[<](\d{1,6})(?::|\.\.)(\d{1,6})[\]>]")

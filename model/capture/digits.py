@@ -5,9 +5,9 @@ from decimal import Decimal
 
 import numpy as np
 
-from ..arrays import Bools
-from ..delimited import Block, Cells, characters
-from ..words import Words, from_integers, pack, word_bytes
+from stochadc.model.arrays import Bools
+from stochadc.model.formats.delimited import Block, Cells, characters
+from stochadc.model.words import Words, from_integers, pack, word_bytes
 
 DIGIT_BITS = {"hex": 4, "octal": 3, "binary": 1}
 _DIGITS = {"hex": b"0123456789abcdefABCDEF", "octal": b"01234567", "binary": b"01", "decimal": b"0123456789"}

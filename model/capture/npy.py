@@ -6,9 +6,10 @@ from tokenize import TokenError
 
 import numpy as np
 
-from ..arrays import Floats, chunks
-from ..errors import InputError
-from ..words import Words, pack, word_bytes
+from stochadc.model.arrays import Floats, chunks
+from stochadc.model.errors import InputError
+from stochadc.model.words import Words, pack, word_bytes
+
 from .buses import choose_codes, find_buses
 from .source import MAX_RECORDS, Request
 

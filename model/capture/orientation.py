@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import InputError
-from ..plan import Plan
-from ..words import Words, pack, reorient
+from stochadc.model.errors import InputError
+from stochadc.model.plan import Plan
+from stochadc.model.words import Words, pack, reorient
 
 _ROWS = 4096
 _CONVINCING = 256

@@ -4,9 +4,10 @@ import re
 
 import numpy as np
 
-from ..arrays import Bools
-from ..delimited import Cells, Table, characters, shown
-from ..errors import InputError
+from stochadc.model.arrays import Bools
+from stochadc.model.errors import InputError
+from stochadc.model.formats.delimited import Cells, Table, characters, shown
+
 from .digits import containing, digit_count, only, prefixed_radix, undefined_rows
 from .source import Request
 

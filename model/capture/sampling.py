@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ..arrays import Floats
-from ..delimited import Block, Table, shown
-from ..errors import InputError
+from stochadc.model.arrays import Floats
+from stochadc.model.errors import InputError
+from stochadc.model.formats.delimited import Block, Table, shown
+
 from .buses import Bus, find_clock, find_valid
 from .source import Request
 

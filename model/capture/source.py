@@ -8,10 +8,10 @@ from typing import Literal, Protocol
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints
-from ..delimited import Progress
-from ..errors import InputError
-from ..words import Words
+from stochadc.model.arrays import Bools, Floats, Ints
+from stochadc.model.errors import InputError
+from stochadc.model.formats.delimited import Progress
+from stochadc.model.words import Words
 
 Radix = Literal["hex", "binary", "octal", "decimal"]
 MAX_RECORDS = 256

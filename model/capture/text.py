@@ -5,11 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats
-from ..delimited import Block, Cells, Table, shown
-from ..errors import InputError
-from ..table_layout import is_value
-from ..words import Words, pack, unpack
+from stochadc.model.arrays import Floats
+from stochadc.model.errors import InputError
+from stochadc.model.formats.delimited import Block, Cells, Table, shown
+from stochadc.model.formats.table_layout import is_value
+from stochadc.model.words import Words, pack, unpack
+
 from .buses import Bus, choose_bus, choose_codes, choose_words, declared_width, find_buses, is_output, whole_buses
 from .digits import bare_digits, containing, digit_count, only, prefixed_radix, to_words, undefined_rows
 from .radix import code_radix, padded_rows, stated_radix, word_radix

@@ -8,10 +8,11 @@ from typing import Any, cast
 import numpy as np
 from vcd.reader import Token, TokenKind, VCDParseError, tokenize
 
-from ..arrays import Floats
-from ..delimited import listed, matching, shown
-from ..errors import InputError
-from ..words import Words, from_integers
+from stochadc.model.arrays import Floats
+from stochadc.model.errors import InputError
+from stochadc.model.formats.delimited import listed, matching, shown
+from stochadc.model.words import Words, from_integers
+
 from .buses import (
     Bus,
     choose_bus,

@@ -16,7 +16,7 @@ from amaranth.lib.wiring import In
 
 from stochadc.hdl.axi.beat_queue import BeatQueue
 from stochadc.hdl.axi.lite_port import AXI_LITE, LitePort
-from stochadc.hdl.delay import delayed
+from stochadc.hdl.logic.delay import delayed
 
 from .claim import Claim, Fault, implies
 

@@ -4,11 +4,11 @@ from amaranth import Array, Cat, Const, Mux, Signal, Value
 
 from stochadc.hdl.banking import Banking
 from stochadc.hdl.coarse import Coarse
-from stochadc.hdl.compressor import Layout
 from stochadc.hdl.core import Core
 from stochadc.hdl.counts import Counts
-from stochadc.hdl.delay import delayed
-from stochadc.hdl.fabric import Fabric
+from stochadc.hdl.logic.compressor import Layout
+from stochadc.hdl.logic.delay import delayed
+from stochadc.hdl.logic.fabric import Fabric
 from stochadc.hdl.window import Window
 from stochadc.model.compiler import PlanLike
 from stochadc.model.table_port import table_entries

@@ -7,7 +7,7 @@ from functools import reduce
 from amaranth import Array, Cat, Const, Module, Mux, Signal, Value
 
 from stochadc.model.arrays import Ints
-from stochadc.model.plan import Plan
+from stochadc.model.plan import AbsoluteTable, Linear, Plan
 
 
 def named(m: Module, value: Value) -> Value:
@@ -58,11 +58,11 @@ def plain_index(m: Module, plan: Plan, bits: Value) -> tuple[Value, Value]:
 
 def plain_entry(m: Module, plan: Plan, index: Value, first: Value) -> Value:
     """The code, with the clipped bit above it."""
-    entry = index if plan.table is None else _pick(m, plan.table, index)
-    if plan.base is None:
-        assert plan.clips is not None
-        return Cat(Cat(entry, Const(0, plan.code_bits))[: plan.code_bits], _pick(m, plan.clips.astype(int), index))
-    estimate = named(m, (_pick(m, plan.base, first) + entry) >> plan.fraction_bits)
+    output = plan.output
+    entry = index if isinstance(output, Linear) else _pick(m, output.table, index)
+    if isinstance(output, AbsoluteTable):
+        return Cat(Cat(entry, Const(0, plan.code_bits))[: plan.code_bits], _pick(m, output.clips.astype(int), index))
+    estimate = named(m, (_pick(m, output.base, first) + entry) >> output.fraction_bits)
     empty = (first == 0) & (index == 0)
     full = (first == plan.positions - 1) & (index == int(plan.weights[-1].sum()) * plan.redundancy)
     below, above = empty | (estimate < 0) & ~full, full | (estimate > plan.max_code)

@@ -2,19 +2,23 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from . import common
+from .reading import CaptureArgument, reading_capture, with_choices
+
+if TYPE_CHECKING:
+    from stochadc.model.capture import Choices
 
 commands = typer.Typer()
 
 
 @commands.command()
+@with_choices
 def analyze(
-    capture: common.CaptureArgument,
-    column: common.ColumnOption = None,
+    capture: CaptureArgument,
     all_columns: Annotated[
         bool, typer.Option("--all-columns", help="Take each column as a record of the same converter.")
     ] = False,
@@ -26,20 +30,19 @@ def analyze(
     ramp: common.RampOption = None,
     sine: common.SineOption = None,
     plot: Annotated[Path | None, typer.Option(help="Draw the results into this .png, .svg or .pdf.")] = None,
-    radix: common.RadixOption = None,
-    clock: common.ClockOption = None,
     as_json: common.JsonOption = False,
+    *,
+    choices: "Choices",
 ) -> None:
     """Measure SNDR, ENOB, SFDR, INL and DNL of any ADC's codes, and the health of a comparator array."""
     from stochadc.model import analysis
-    from stochadc.model.output_files import refuse_overwriting
 
     if plot:
-        from stochadc.capture_plots import plot_analysis, plot_format
+        from stochadc.reports.capture_plots import plot_analysis, plot_format
 
         plot_format(plot)
-        refuse_overwriting(plot, capture, spec, calibration)
-    with common.reading_capture(column, radix, clock) as reading:
+        common.protect_inputs([plot], spec, capture, calibration)
+    with reading_capture(choices) as reading:
         result = analysis.analyze(
             capture,
             spec=spec,

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .common import JsonOption, SpecArgument, load_plan, progress, report
+from .common import JsonOption, SpecArgument, load_plan, progress, protect_inputs, report
 
 if TYPE_CHECKING:
     from stochadc.boards.client import BoardClient
@@ -82,6 +82,7 @@ def capture(
     """Record samples into a file for `analyze` and `calibrate`."""
     from stochadc.boards.capture import capture
 
+    protect_inputs([output], spec, calibration)
     with _connected(spec, port, calibration) as client, progress("Capturing") as advance:
         result = capture(client, source, samples=samples, every=every, progress=advance)
     result.save(output)
@@ -106,6 +107,7 @@ def download(spec: SpecArgument, port: PortOption, output: CsvOption, as_json: J
     """Read the table in force into a file with the columns index, code and clipped."""
     from stochadc.boards.capture import download_table
 
+    protect_inputs([output], spec)
     with _connected(spec, port, None) as client:
         figures = download_table(client, output)
     report(figures, f"wrote {output}: {figures['entries']} entries of the {figures['table']} table", as_json)

@@ -1,33 +1,36 @@
 """`stochadc calibrate`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from . import common
+from .reading import CaptureArgument, reading_capture, with_choices
+
+if TYPE_CHECKING:
+    from stochadc.model.capture import Choices
 
 commands = typer.Typer()
 
 
 @commands.command()
+@with_choices
 def calibrate(
     spec: common.SpecArgument,
-    capture: common.CaptureArgument,
+    capture: CaptureArgument,
     output: Annotated[Path, typer.Option("--output", "-o", help="The calibration file to write.")],
     ramp: common.RampOption = None,
     sine: common.SineOption = None,
-    column: common.ColumnOption = None,
-    radix: common.RadixOption = None,
-    clock: common.ClockOption = None,
     as_json: common.JsonOption = False,
+    *,
+    choices: "Choices",
 ) -> None:
     """Learn one chip's table from its comparator bits or raw index, captured on a ramp or a sine."""
     from stochadc.model import calibration
-    from stochadc.model.output_files import refuse_overwriting
 
-    refuse_overwriting(output, spec, capture)
-    with common.reading_capture(column, radix, clock) as reading:
+    common.protect_inputs([output], spec, capture)
+    with reading_capture(choices) as reading:
         result = calibration.calibrate(spec, capture, ramp=ramp, sine=sine, **reading)
     result.save(output)
     lines = [f"Wrote {output}, from {result.samples} samples of a {result.shape}."]

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Callable, Iterator, Mapping
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -12,25 +13,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 if TYPE_CHECKING:
-    from stochadc.model.capture import Reading
     from stochadc.model.plan import Plan
 
 SpecArgument = Annotated[str, typer.Argument(metavar="SPEC", help="A TOML spec file, or the name of a preset.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 SeedOption = Annotated[int, typer.Option(min=0, help="Seed of the random numbers.")]
 CalibrationOption = Annotated[Path | None, typer.Option(help="One chip's table, from `stochadc calibrate`.")]
-CaptureArgument = Annotated[
-    Path, typer.Argument(metavar="CAPTURE", help="A .npy, hex or binary text, CSV, Vivado ILA, SignalTap or VCD file.")
-]
-ColumnOption = Annotated[
-    str | None, typer.Option(metavar="NAME", help="The capture's signal or column, if several fit.")
-]
-RadixOption = Annotated[
-    str | None, typer.Option(metavar="hex|binary|octal|decimal", help="The capture's radix, if it does not show.")
-]
-ClockOption = Annotated[
-    str | None, typer.Option(metavar="NAME", help="The signal whose rising edges mark the capture's samples.")
-]
 RampOption = Annotated[
     tuple[float, float] | None,
     typer.Option(metavar="LO HI", help="The input was a ramp or triangle between these volts."),
@@ -42,12 +30,34 @@ SineOption = Annotated[
 
 def load_plan(spec: str, calibration: Path | None = None) -> Plan:
     if calibration is not None:
-        from stochadc.model.calibration_file import apply_calibration
+        from stochadc.model.calibration.file import apply_calibration
 
         return apply_calibration(spec, calibration)
     from stochadc.model.compiler import compile_plan
 
     return compile_plan(spec)
+
+
+def protect_inputs(outputs: Iterable[Path | None], spec: str | None, *others: object) -> None:
+    """Refuse, before the work starts, any output that would replace the spec, a file that it names, or `others`."""
+    from stochadc.model.output_files import refuse_overwriting
+    from stochadc.model.spec.file import load_spec
+
+    inputs = spec and load_spec(spec), *others
+    for output in filter(None, outputs):
+        refuse_overwriting(output, *inputs)
+
+
+def with_flags(text: str) -> str:
+    """A message for the command line: each `keyword` in it becomes the option that stands for it."""
+    from . import app
+
+    flags: dict[str, str] = {}
+    commands: list[Any] = [typer.main.get_command(app)]
+    for command in commands:
+        commands += getattr(command, "commands", {}).values()
+        flags |= {option.name: option.opts[0] for option in command.params if option.opts[0].startswith("--")}
+    return re.sub(r"`(\w+)`", lambda match: flags.get(match[1], match[0]), text)
 
 
 def _plain(value: Any) -> Any:
@@ -62,7 +72,7 @@ def _plain(value: Any) -> Any:
 
 
 def report(figures: Mapping[str, Any], text: str, as_json: bool) -> None:
-    typer.echo(json.dumps(_plain(figures), indent=2, default=str) if as_json else text)
+    typer.echo(json.dumps(_plain(figures), indent=2, default=str) if as_json else with_flags(text))
 
 
 @contextmanager
@@ -75,13 +85,3 @@ def progress(label: str) -> Iterator[Callable[[float], None]]:
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task(label, total=1)
         yield lambda share: bar.update(task, completed=share)
-
-
-@contextmanager
-def reading_capture(column: str | None, radix: str | None, clock: str | None) -> Iterator[Reading]:
-    """The options for a function that reads a capture. Shows its progress, and then its notes on standard error."""
-    notes: list[str] = []
-    with progress("Reading") as advance:
-        yield {"column": column, "radix": radix and radix.lower(), "clock": clock, "notes": notes, "progress": advance}
-    for note in notes:
-        typer.echo(f"note: {note}", err=True)

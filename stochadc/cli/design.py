@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from .common import JsonOption, SeedOption, progress, report
+from .common import JsonOption, SeedOption, progress, protect_inputs, report
 
 commands = typer.Typer()
 
@@ -39,6 +39,7 @@ def design(
     """Find the cheapest array that meets a requirement, and write its spec."""
     from stochadc.exploration.design import Requirement, design
 
+    protect_inputs([output], None, offsets)
     section = {
         "sigma": sigma,
         "file": offsets,

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from .common import CalibrationOption, JsonOption, SeedOption, SpecArgument, progress, report
+from .common import CalibrationOption, JsonOption, SeedOption, SpecArgument, progress, protect_inputs, report
 
 commands = typer.Typer()
 
@@ -33,6 +33,7 @@ def evaluate(
     """Simulate the accuracy against the bound, over many chips."""
     from stochadc.model.evaluation import evaluate
 
+    protect_inputs([html], spec, calibration)
     with progress("Simulating") as advance:
         result = evaluate(
             spec,
@@ -44,7 +45,7 @@ def evaluate(
             progress=advance,
         )
     if html:
-        from stochadc.report import write_report
+        from stochadc.reports.page import write_report
 
         with progress("Drawing the report") as advance:
             write_report(result, html, title=Path(spec).name, progress=advance)

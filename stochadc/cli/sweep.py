@@ -7,7 +7,7 @@ import typer
 
 from stochadc.model.errors import CheckError, InputError
 
-from .common import JsonOption, SeedOption, SpecArgument, progress, report
+from .common import JsonOption, SeedOption, SpecArgument, progress, protect_inputs, report
 from .evaluate import ChipsOption, SamplesOption, TargetOption
 
 commands = typer.Typer()
@@ -41,6 +41,7 @@ def sweep(
 
     if output.suffix.lower() != ".csv" or output.is_dir():
         raise InputError(f"{output}: the table must be a file whose name ends in .csv")
+    protect_inputs([output, output.with_suffix(".png"), output.with_suffix(".jsonl")], spec)
     with progress("Sweeping") as advance:
         result = sweep(
             spec,

@@ -16,7 +16,7 @@ def synth(
     as_json: JsonOption = False,
 ) -> None:
     """Measure the backend's area and clock with Yosys and nextpnr."""
-    from stochadc.boards.synthesis import synthesize
+    from stochadc.hdl.synthesis import synthesize
 
     result = synthesize(spec, family, route=route, seed=seed)
     report(result.figures(), result.summary(), as_json)

@@ -1,7 +1,7 @@
 """`stochadc verify` and `stochadc vectors`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,26 +9,30 @@ from stochadc.model.errors import CheckError
 
 from .common import (
     CalibrationOption,
-    ClockOption,
-    ColumnOption,
     JsonOption,
-    RadixOption,
     SeedOption,
     SpecArgument,
     load_plan,
     progress,
     report,
 )
+from .reading import with_choices
+
+if TYPE_CHECKING:
+    from stochadc.model.capture import Choices
 
 commands = typer.Typer()
 
 
 @commands.command()
+@with_choices
 def verify(
     spec: SpecArgument,
-    sim: Annotated[
+    simulator: Annotated[
         str | None,
-        typer.Option(help="amaranth, icarus, verilator or verilator-cocotb. Default: amaranth; icarus with --verilog."),
+        typer.Option(
+            "--sim", help="amaranth, icarus, verilator or verilator-cocotb. Default: amaranth; icarus with --verilog."
+        ),
     ] = None,
     samples: Annotated[int | None, typer.Option(help="Samples to compare. Default: a few seconds' worth.")] = None,
     seed: SeedOption = 0,
@@ -39,35 +43,32 @@ def verify(
     capture: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Replay these comparator bits instead of the stimulus.")
     ] = None,
-    column: ColumnOption = None,
-    radix: RadixOption = None,
-    clock: ClockOption = None,
     calibration: CalibrationOption = None,
     waves: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a VCD waveform.")] = None,
     clocks: Annotated[
         tuple[int, int] | None, typer.Option(metavar="FIRST LAST", help="Simulate only these clocks of the stimulus.")
     ] = None,
     as_json: JsonOption = False,
+    *,
+    choices: "Choices",
 ) -> None:
     """Compare the RTL with the golden model, bit for bit, on every clock."""
     from stochadc.sim import verification
-    from stochadc.sim.reproduction import spec_arguments
+    from stochadc.sim.verification.reproduction import spec_arguments
 
     with progress("verifying") as advance:
         result = verification.verify(
             load_plan(spec, calibration),
-            simulator=sim,
+            simulator=simulator,
             samples=samples,
             seed=seed,
             verilog=verilog,
             capture=capture,
-            column=column,
-            radix=radix,
-            clock=clock,
             waves=waves,
             clocks=clocks,
             progress=advance,
             named=spec_arguments(spec, calibration),
+            **choices,
         )
     report(result.figures(), result.summary(), as_json)
     if not result.passed:

@@ -10,14 +10,15 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from stochadc.exploration.design_file import spec_text
-from stochadc.exploration.design_search import Search
 from stochadc.hdl.core import Core
-from stochadc.model.chip_figures import Spread
 from stochadc.model.errors import CheckError
+from stochadc.model.evaluation.chip_figures import Spread
 from stochadc.model.output_files import replacing
 from stochadc.model.plan import Plan
-from stochadc.model.requirement import Requirement
+
+from .design_file import spec_text
+from .design_search import Search
+from .requirement import Requirement
 
 __all__ = ["Candidate", "Design", "Requirement", "design"]
 
@@ -95,7 +96,7 @@ class Design:
         text = spec_text(
             self.chosen.plan, self.requirement, self.chosen.figures(self.requirement), Path(path).resolve().parent
         )
-        with replacing(Path(path)) as scratch:
+        with replacing(path, self.chosen.plan) as scratch:
             scratch.write_text(text, encoding="utf-8", newline="\n")
 
 

@@ -8,7 +8,8 @@ import tomlkit
 
 from stochadc.model.errors import InputError
 from stochadc.model.plan import Plan
-from stochadc.model.requirement import Requirement
+
+from .requirement import Requirement
 
 
 def spec_text(plan: Plan, need: Requirement, figures: Mapping[str, Any], folder: Path) -> str:

@@ -6,15 +6,16 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from stochadc.hdl.area import estimate_cells
-from stochadc.model.array_search import ArraySearch
+from stochadc.hdl.synthesis.estimate import estimate_cells
 from stochadc.model.chip import Chip
-from stochadc.model.chip_figures import Spread, chip_enob
 from stochadc.model.compiler import compile_plan
-from stochadc.model.forecast import Forecast
+from stochadc.model.compiler.forecast import Forecast
+from stochadc.model.evaluation.chip_figures import Spread, chip_enob
+from stochadc.model.evaluation.staircase import noisy_work
 from stochadc.model.plan import Plan
-from stochadc.model.requirement import Requirement, Shape
-from stochadc.model.staircase import noisy_work
+
+from .array_search import ArraySearch
+from .requirement import Geometry, Requirement
 
 CONFIDENCE = 0.99
 # A table learned by code density from a finite record falls short of the ideal one by up to this many bits.
@@ -34,7 +35,7 @@ _MOST_SAVED = 0.25
 class Option(NamedTuple):
     """A ladder and a backend for it. The sizes are steps from the compiler's defaults, so the ladder can still grow."""
 
-    shape: Shape
+    shape: Geometry
     select: str = "exact"
     window_step: int = 0
     bits_step: int = 0

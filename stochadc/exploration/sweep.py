@@ -10,13 +10,14 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from stochadc.exploration.sweep_points import Grid, Journal, Point, grid_changes, measure
-from stochadc.exploration.workers import run_locally, run_on_cluster
 from stochadc.model.errors import InputError, MissingToolError, StochadcError
 from stochadc.model.evaluation import check_options
-from stochadc.model.offsets import offset_law
 from stochadc.model.output_files import replacing
-from stochadc.model.spec_file import SpecLike, load_spec
+from stochadc.model.spec.file import SpecLike, load_spec
+from stochadc.model.statistics.offsets import offset_law
+
+from .sweep_points import Grid, Journal, Point, grid_changes, measure
+from .workers import run_locally, run_on_cluster
 
 Row = dict[str, Any]
 _MOST_LISTED = 20

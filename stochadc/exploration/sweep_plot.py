@@ -6,9 +6,10 @@ from pathlib import Path
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
-from stochadc.capture_plots import plot_format
-from stochadc.exploration.sweep import Sweep
 from stochadc.model.output_files import replacing
+from stochadc.reports.capture_plots import plot_format
+
+from .sweep import Sweep
 
 _MOST_LABELS = 16
 

@@ -7,16 +7,16 @@ import math
 import tomllib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from stochadc.boards.synthesis import synthesize
-from stochadc.hdl.area import estimate_cells
+from stochadc import __version__
+from stochadc.hdl.synthesis import synthesize
+from stochadc.hdl.synthesis.estimate import estimate_cells
 from stochadc.model.errors import InputError
 from stochadc.model.evaluation import evaluate
-from stochadc.model.offsets import offset_law
 from stochadc.model.spec import Spec
+from stochadc.model.statistics.offsets import offset_law
 
 # Each dotted key, or tuple of keys that change together, and its values.
 Grid = Mapping[Any, Sequence[Any]]
@@ -77,7 +77,7 @@ class Point:
         if hasattr(self.spec.offsets.distribution, "logpdf"):
             # A SciPy object prints as its address, which another may take over.
             contents.append(offset_law(self.spec.offsets).quantile_grid(9).tobytes().hex())
-        return hashlib.sha256(repr([version("stochadc"), self, contents]).encode()).hexdigest()
+        return hashlib.sha256(repr([__version__, self, contents]).encode()).hexdigest()
 
     def pinned(self) -> "Point":
         """With absolute file names, which mean the same in any process."""

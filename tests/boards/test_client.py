@@ -5,8 +5,8 @@ from board_support import ICEBREAKER_PINS, random_table, small_plan
 from stochadc.boards import client
 from stochadc.boards.capture import capture, download_table
 from stochadc.boards.client import BoardClient, WrongBitstreamError, connect
-from stochadc.boards.emulation import Sweep
-from stochadc.boards.protocol import Source
+from stochadc.boards.emulation import Burst
+from stochadc.boards.protocol import SignalSource
 from stochadc.boards.simulated import SimulatedPort, simulated_design
 from stochadc.model import golden, signals
 from stochadc.model.errors import InputError, MissingToolError
@@ -44,8 +44,8 @@ def test_bitstream_of_another_protocol_version(port, monkeypatch):
 
 @pytest.mark.parametrize(("samples", "every"), [(1, 1), (32, 1), (33, 2), (70, 5), (3, 300)])
 def test_records_run_on_across_bufferfuls(board, samples, every):
-    seen = board.record(Sweep(Source.SINE, samples, phase=999, step=1234), every=every)
-    words = board.emulation.words(Sweep(Source.SINE, samples * every, phase=999, step=1234))[::every]
+    seen = board.record(Burst(SignalSource.SINE, samples, phase=999, step=1234), every=every)
+    words = board.emulation.words(Burst(SignalSource.SINE, samples * every, phase=999, step=1234))[::every]
     assert seen["index"].tolist() == golden.trace(PLAN, words).index.tolist()
 
 
@@ -69,7 +69,7 @@ def test_download_gives_what_was_uploaded(board, tmp_path):
     board.upload(uploaded)
     assert download_table(board, tmp_path / "table.csv") == {"entries": 17, "table": "uploaded"}
     rows = np.genfromtxt(tmp_path / "table.csv", delimiter=",", names=True, dtype=int)
-    assert rows.tolist() == list(zip(range(17), uploaded.table, uploaded.clips, strict=True))
+    assert rows.tolist() == list(zip(range(17), uploaded.output.table, uploaded.output.clips, strict=True))
 
 
 @pytest.mark.parametrize(

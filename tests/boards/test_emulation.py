@@ -3,15 +3,15 @@ import pytest
 from board_support import ICEBREAKER_PINS, small_plan
 from support import make_plan
 
-from stochadc.boards.emulation import Emulation, Sweep
-from stochadc.boards.protocol import Source
+from stochadc.boards.emulation import Burst, Emulation
+from stochadc.boards.protocol import SignalSource
 from stochadc.model.compiler import compile_plan
 from stochadc.model.errors import InputError
 
 
 def test_sine_spans_the_range_and_errs_by_the_dacs_rounding_alone():
     emulation = Emulation(compile_plan("icebreaker"))
-    volts = emulation.input_volts[emulation.inputs(Sweep(Source.SINE, 4096, step=16))]
+    volts = emulation.input_volts[emulation.inputs(Burst(SignalSource.SINE, 4096, step=16))]
     ideal = 0.475 + 0.375 * np.sin(2 * np.pi * (np.arange(4096) + 0.5) / 4096)
     assert np.abs(volts - ideal).max() <= np.diff(emulation.input_volts)[0] / 2
 

@@ -13,9 +13,9 @@ import serial
 from board_support import FaultyLine, random_table, small_plan
 
 from stochadc.boards.client import BoardClient, connect
-from stochadc.boards.emulation import Sweep
+from stochadc.boards.emulation import Burst
 from stochadc.boards.link import Link, LinkError, frame, request_frame, unescape
-from stochadc.boards.protocol import Command, Source
+from stochadc.boards.protocol import Command, SignalSource
 from stochadc.boards.self_test import self_test
 from stochadc.boards.simulated import SimulatedPort, simulated_design
 from stochadc.model import golden
@@ -23,7 +23,7 @@ from stochadc.model.errors import CheckError, InputError
 
 PLAN = small_plan()
 # Its phase and step are the flag and the escape byte.
-SWEEP = Sweep(Source.RAMP, 5, phase=0x7E7D, step=0x7D7E)
+SWEEP = Burst(SignalSource.RAMP, 5, phase=0x7E7D, step=0x7D7E)
 
 
 @pytest.fixture(scope="module")
@@ -75,9 +75,9 @@ def test_a_byte_lost_in_an_upload_leaves_the_old_table(board, line):
     line.sent_at = 100
     with pytest.raises(CheckError, match="old one stays in force"):
         board.upload(new)
-    assert np.array_equal(board.read_table().table, old.table)
+    assert np.array_equal(board.read_table().output.table, old.output.table)
     board.upload(new)
-    assert np.array_equal(board.read_table().table, new.table)
+    assert np.array_equal(board.read_table().output.table, new.output.table)
 
 
 ABANDONED = {

@@ -10,7 +10,7 @@ from stochadc.boards.emulation import Emulation
 from stochadc.boards.gateware.design import BoardDesign
 from stochadc.boards.self_test import self_test
 from stochadc.boards.simulated import TOP, SimulatedPort, simulated_design
-from stochadc.boards.synthesis import netlist_verilog
+from stochadc.hdl.synthesis import netlist_verilog
 from stochadc.model.errors import CheckError
 
 CORES = {
@@ -60,7 +60,7 @@ def test_one_threshold_that_is_one_step_off_fails():
 
 def test_one_wrong_entry_of_the_built_in_table_fails():
     plan = small_plan()
-    faulty = replace(plan, table=plan.table ^ (np.arange(17) == 8))
+    faulty = replace(plan, output=replace(plan.output, table=plan.output.table ^ (np.arange(17) == 8)))
     vars(faulty)["fingerprint"] = plan.fingerprint
     with pytest.raises(CheckError, match="built-in table reads back wrong"):
         _self_test_of(plan, Emulation(faulty))

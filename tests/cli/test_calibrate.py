@@ -21,7 +21,9 @@ def test_a_table_from_the_ramp_improves_the_sine(tmp_path):
     before, after = (analyze(EXAMPLE / "sine.csv", spec=SPEC, calibration=table).tone.enob for table in (None, output))
     assert after > before + 1
     plan = load_plan(EXAMPLE / "core.toml", output)
-    assert plan.volts(plan.table[64]) == pytest.approx(load_calibration(output).volts[64], abs=plan.volts_per_code)
+    assert plan.volts(plan.output.table[64]) == pytest.approx(
+        load_calibration(output).volts[64], abs=plan.volts_per_code
+    )
 
 
 def test_a_refused_record_leaves_the_old_file(tmp_path):

@@ -10,7 +10,7 @@ from stochadc.model.chip import Chip
 from stochadc.model.compiler import compile_plan
 from stochadc.model.decoding import decode
 from stochadc.model.errors import InputError
-from stochadc.model.spec_file import load_spec
+from stochadc.model.spec.file import load_spec
 
 PLAN = compile_plan("16x8")
 WORDS = Chip.draw(PLAN).sample(signals.ramp(-0.2, 1.2, 40_000))

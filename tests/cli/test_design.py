@@ -10,10 +10,10 @@ from stochadc.exploration.design import Requirement, design
 from stochadc.model import golden, signals
 from stochadc.model.calibration import apply_calibration, calibrate_indices
 from stochadc.model.chip import Chip
-from stochadc.model.chip_figures import chip_enob
 from stochadc.model.compiler import compile_plan
 from stochadc.model.errors import CheckError, InputError
 from stochadc.model.evaluation import evaluate
+from stochadc.model.evaluation.chip_figures import chip_enob
 
 
 def requirement(enob=4, sigma=0.03, noise=0.0, **keys):

@@ -9,7 +9,7 @@ import pytest
 from support import make_spec, run_cli
 
 from stochadc.model.evaluation import evaluate
-from stochadc.report import write_report
+from stochadc.reports.page import write_report
 
 INPUTS = Path(__file__).parents[1] / "inputs"
 QUICK = ("--samples", 2000, "--chips", 8)

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from support import run_cli
 
+import stochadc
 from stochadc.cli import main
 
 RAMP = Path(__file__).parents[2] / "examples" / "calibration" / "ramp.hex"
@@ -129,3 +130,42 @@ def test_stopping_synthesis_leaves_no_process_and_no_file(stop, tmp_path):
     with pytest.raises(ProcessLookupError):
         os.killpg(process.pid, 0)
     assert list(tmp_path.iterdir()) == []
+
+
+WRITERS = [
+    "evaluate SPEC --report OUT",
+    "verify SPEC --waves OUT",
+    "decode SPEC RAMP -o OUT",
+    "calibrate SPEC RAMP --ramp 0 1 -o OUT",
+    "board capture SPEC --port sim:// -o OUT",
+    "board download SPEC --port sim:// -o OUT",
+]
+
+
+@pytest.mark.parametrize(
+    ("line", "victim"),
+    [
+        *((line, victim) for line in WRITERS for victim in ("adc.toml", "mc.csv", "link.csv", "read-only.csv")),
+        ("design --offsets mc.csv --enob 3 --range 0 1 -o OUT", "mc.csv"),
+        ("sweep SPEC --vary array.redundancy=2,3 -o OUT", "mc.csv"),
+        ("generate OUT -o .", "manifest.json"),
+        ("vectors OUT --samples 10 -o .", "stochadc_core_bench.v"),
+    ],
+)
+def test_no_command_writes_over_what_it_reads(line, victim, fails, tmp_path):
+    spec = '[array]\nlevels = 4\nspacing = 0.1\nredundancy = 4\n[offsets]\nfile = "mc.csv"\n'
+    for name in ("adc.toml", "manifest.json", "stochadc_core_bench.v", "read-only.csv"):
+        (tmp_path / name).write_text(spec)
+    (tmp_path / "mc.csv").write_text("".join(f"{(number * 7 % 23 - 11) / 200}\n" for number in range(23)))
+    (tmp_path / "link.csv").symlink_to("mc.csv")
+    (tmp_path / "read-only.csv").chmod(0o444)
+    before = {file: file.read_bytes() for file in tmp_path.iterdir()}
+    cause = "is read-only" if victim == "read-only.csv" else "would replace an input"
+    assert cause in fails(line, SPEC="adc.toml", OUT=victim)
+    assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
+
+
+def test_a_message_names_the_flag_here_and_the_keyword_in_python(fails):
+    assert "--all-columns" in fails("analyze RAMP --all-columns --column 1")
+    with pytest.raises(stochadc.InputError, match="`all_columns`"):
+        stochadc.analyze(RAMP, all_columns=True, column="1")

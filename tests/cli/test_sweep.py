@@ -15,7 +15,7 @@ from stochadc.exploration.sweep_points import grid_changes, parse_axes
 from stochadc.exploration.workers import run_locally
 from stochadc.model.errors import InputError
 from stochadc.model.evaluation import evaluate
-from stochadc.model.spec_file import load_spec
+from stochadc.model.spec.file import load_spec
 
 SPEC, GRID = make_spec(4, 2), {"array.redundancy": [1, 2, 4], "backend.window": [2, 9]}
 QUICK = {"samples": 200, "chips": 4}

@@ -3,8 +3,8 @@ import pytest
 from amaranth import Cat
 from support import make_plan, make_spec, stream_through
 
-from stochadc.hdl.area import estimate_cells
 from stochadc.hdl.core import Core
+from stochadc.hdl.synthesis.estimate import estimate_cells
 from stochadc.model.chip import Chip
 from stochadc.model.words import to_integers
 

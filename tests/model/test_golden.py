@@ -9,6 +9,7 @@ from stochadc.model import golden
 from stochadc.model.chip import Chip
 from stochadc.model.compiler import compile_plan
 from stochadc.model.errors import InputError
+from stochadc.model.plan import Linear
 from stochadc.model.words import pack, unpack
 
 
@@ -17,9 +18,16 @@ def reference(plan, word):
     n, r, size = plan.levels, plan.redundancy, plan.window
     bits = [int(bit) ^ plan.spec.array.inverted for bit in (word[::-1] if plan.spec.array.reversed else word)]
     levels = [bits[level * r : (level + 1) * r] for level in range(n)]
-    coarse = sum(level[0] for level in levels)
+    votes = [2 * sum(level[: plan.voters]) > plan.voters for level in levels]
+    coarse = sum(votes)
     first = min(max(coarse - size // 2, 0), n - size)
-    if plan.fold:
+    if plan.selects_by_steps:
+        above = [p < 0 or (p < n - size and votes[p + size // 2]) for p in range(-size, n)]
+        live = [above[i] and not above[i + size] for i in range(n)]
+        counts = [sum(any(live[i] and levels[i][j] for i in range(b, n, size)) for j in range(r)) for b in range(size)]
+        first = sum(above) - size
+        coarse, window = first + size // 2, [counts[i % size] for i in range(first, first + size)]
+    elif plan.fold:
         counts = [sum(sum(column) % 2 for column in zip(*levels[bank::size], strict=True)) for bank in range(size)]
         window = [r - counts[i % size] if i // size % 2 else counts[i % size] for i in range(first, first + size)]
     else:
@@ -29,13 +37,16 @@ def reference(plan, word):
     total = sum(weight * count for weight, count in zip(weights, window, strict=True))
     if plan.absolute:
         index = first * r + total
-        code, clipped = plan.table[index], plan.clips[index]
+        code, clipped = plan.output.table[index], plan.output.clips[index]
     else:
         index = total
-        value = int(plan.base[first] + (total if plan.table is None else plan.table[total])) >> plan.fraction_bits
-        if plan.force_ends and first == 0 and total == 0:
+        value = (
+            int(plan.output.base[first] + (total if isinstance(plan.output, Linear) else plan.output.table[total]))
+            >> plan.output.fraction_bits
+        )
+        if plan.output.force_ends and first == 0 and total == 0:
             value = -1
-        if plan.force_ends and first == n - size and total == r * sum(weights):
+        if plan.output.force_ends and first == n - size and total == r * sum(weights):
             value = plan.max_code + 1
         code, clipped = min(max(value, 0), plan.max_code), not 0 <= value <= plan.max_code
     stages = {"counts": counts, "coarse": coarse, "first": first, "window": window, "weighted_sum": total}
@@ -61,13 +72,29 @@ def test_random_specs_equal_the_reference(spec):
     assert_equals_reference(compile_plan(spec), 12)
 
 
-@pytest.mark.parametrize("select", ["exact", "fold"])
+@pytest.mark.parametrize("select", ["exact", "fold", "vote"])
 @pytest.mark.parametrize(
     ("levels", "redundancy", "window"),
     [(32, 32, 8), (1, 2047, 1), (1023, 1, 6), (9, 64, 3), (5, 129, 5), (19, 8, 8), (130, 16, 4), (256, 256, 8)],
 )
 def test_shapes_that_straddle_machine_words_equal_the_reference(levels, redundancy, window, select):
     assert_equals_reference(make_plan(levels, redundancy, window=window, select=select), 6)
+
+
+@pytest.mark.parametrize("backend", [{"voters": 5}, {"weight_bits": 4}, {"estimator": "linear"}, {"weights": "unit"}])
+def test_votes_equal_the_reference_under_each_output_stage(backend):
+    assert_equals_reference(make_plan(19, 7, select="vote", window=5, **backend), 40)
+
+
+def test_votes_that_disagree_still_count_every_one():
+    # Level 2 votes low and level 3 high, so the live levels are 0, 2, 3 and 5..
+    bits = np.array([[[1, 1, 1], [1, 1, 1], [1, 0, 0], [1, 1, 0], [0, 0, 0], [0, 0, 1], [0, 0, 0], [0, 0, 0]]], bool)
+    assert golden.trace(make_plan(8, 3, window=4, weights="unit", select="vote"), bits).index[0] == bits.sum()
+
+
+def test_a_preset_stands_in_for_its_plan():
+    words = Chip.draw("16x8", seed=1).sample([0.2, 0.3])
+    assert golden.convert("16x8", words)[0].tolist() == golden.trace(compile_plan("16x8"), words).code.tolist()
 
 
 def test_a_worked_example():
@@ -77,7 +104,7 @@ def test_a_worked_example():
     assert (result.coarse[0], result.first[0], result.window[0].tolist(), result.index[0]) == (3, 2, [1, 2], 9)
 
 
-@pytest.mark.parametrize("select", ["exact", "fold"])
+@pytest.mark.parametrize("select", ["exact", "fold", "vote"])
 def test_chunks_and_memory_layout_change_nothing(select):
     plan = make_plan(32, 32, select=select)
     words = Chip.draw(plan).sample(np.random.default_rng(0).uniform(-2, 33, 20001))

@@ -58,8 +58,8 @@ def test_an_unfit_ramp_changes_nothing(plan, ramp, status):
 def test_integrator_on_a_known_histogram():
     plan = make_plan(4, 2, 0.4, calibration="on-chip", code_bits=6)
     learned = integrator(plan, RunRules.of(plan), np.array([0, 0, 2, 10, 0, 40, 40, 8, 0]), (-4, 100))
-    assert learned.table.tolist() == [0, 0, 0, 3, 8, 28, 63, 63, 63]
-    assert learned.clips.tolist() == [1, 1, 1, 0, 0, 0, 1, 1, 1]
+    assert learned.output.table.tolist() == [0, 0, 0, 3, 8, 28, 63, 63, 63]
+    assert learned.output.clips.tolist() == [1, 1, 1, 0, 0, 0, 1, 1, 1]
 
 
 @pytest.mark.parametrize("ends", [(31, 0), (0, 0), (-70, 31), (0, 130), (0, float("nan"))])

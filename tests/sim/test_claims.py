@@ -4,8 +4,8 @@ import pytest
 from support import make_spec
 
 from stochadc.hdl.banking import Banking
-from stochadc.hdl.compressor import Layout
-from stochadc.hdl.fabric import FABRICS
+from stochadc.hdl.families import FAMILIES
+from stochadc.hdl.logic.compressor import Layout
 from stochadc.model.errors import CheckError, InputError
 from stochadc.proving import prove
 from stochadc.sim.claims import axi, datapath
@@ -14,23 +14,23 @@ from stochadc.sim.claims.claim import Fault
 
 @pytest.mark.parametrize("family", ["ice40", "xc7"])
 def test_counts_are_sums(family):
-    prove(datapath.counts_are_sums(FABRICS[family], levels=3, redundancy=13, selected=2))
+    prove(datapath.counts_are_sums(FAMILIES[family].fabric, levels=3, redundancy=13, selected=2))
 
 
 def test_coarse_is_a_sum():
-    prove(datapath.coarse_is_a_sum(FABRICS["ecp5"], levels=21))
+    prove(datapath.coarse_is_a_sum(FAMILIES["ecp5"].fabric, levels=21))
 
 
 @pytest.mark.parametrize(("fold", "in_order"), [(False, True), (True, False)])
 def test_window_is_indexing(fold, in_order):
     banking = Banking(levels=19, window=5, fold=fold, in_order=in_order)
-    prove(datapath.window_is_indexing(FABRICS["generic"], banking, redundancy=5))
+    prove(datapath.window_is_indexing(FAMILIES["generic"].fabric, banking, redundancy=5))
 
 
 def test_window_is_indexing_when_a_rough_q_starts_it():
     banking = Banking(levels=19, window=5, fold=False, in_order=False, rough=Layout((0, 1, 1, 2, 2, 3, 3)))
-    assert banking.decoders(FABRICS["generic"])[0].rough_bits
-    prove(datapath.window_is_indexing(FABRICS["generic"], banking, redundancy=3))
+    assert banking.decoders(FAMILIES["generic"].fabric)[0].rough_bits
+    prove(datapath.window_is_indexing(FAMILIES["generic"].fabric, banking, redundancy=3))
 
 
 @pytest.mark.parametrize(
@@ -74,7 +74,7 @@ def test_queue_loses_only_what_it_reports():
     ],
 )
 def test_a_shallow_induction_or_a_harmless_fault_is_no_success(change, error, message):
-    claim = datapath.coarse_is_a_sum(FABRICS["generic"], levels=9)
+    claim = datapath.coarse_is_a_sum(FAMILIES["generic"].fabric, levels=9)
     vars(claim).update(change)
     with pytest.raises(error, match=message):
         prove(claim)

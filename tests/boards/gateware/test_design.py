@@ -4,7 +4,7 @@ from board_support import ICEBREAKER_PINS, small_plan
 
 from stochadc.boards.emulation import Emulation
 from stochadc.boards.gateware.design import BoardDesign
-from stochadc.hdl.verilog import to_verilog
+from stochadc.hdl.export.verilog import to_verilog
 from stochadc.sim.cocotb_runner import run_bench
 
 

@@ -1,9 +1,9 @@
+from benches.axi_bench import FIFO_DEPTH
+from benches.core_benches import run_with_spec
 from support import make_spec
 from unknown_state import powered_up_unknown
 
 from stochadc.hdl.export import generate
-from stochadc.sim.axi_bench import FIFO_DEPTH
-from stochadc.sim.core_benches import run_with_spec
 
 
 def run(spec, folder, tests, simulator="icarus"):

@@ -5,10 +5,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import make_plan
 
-from stochadc.model import delimited, signals
+from stochadc.model import signals
 from stochadc.model.capture import read_words
 from stochadc.model.chip import Chip
 from stochadc.model.errors import InputError
+from stochadc.model.formats import delimited
 from stochadc.model.words import from_integers, to_integers, unpack
 
 PLAN = make_plan(4, 4)

@@ -1,0 +1,1 @@
+"""The loadable table, and the circuit that learns it on the chip."""

@@ -1,0 +1,1 @@
+"""What the boxes are built from: pipelines, adder trees, tables and RAM, fitted to a technology."""

@@ -1,0 +1,1 @@
+"""Fitting a sine or a ramp to a record of samples."""

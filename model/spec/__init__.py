@@ -1,0 +1,116 @@
+"""A whole spec, its smaller sections, and the rules between sections."""
+
+import textwrap
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, PrivateAttr, model_validator
+
+from .array import ArraySpec, OffsetsSpec
+from .backend import BackendSpec
+from .fields import (
+    MAX_COMPARATORS,
+    AnyCase,
+    PositiveVolts,
+    Section,
+    Volts,
+    require,
+    rising,
+)
+
+
+class PriorSpec(Section):
+    distribution: Annotated[Literal["uniform", "normal", "arcsine"], AnyCase] | None = None
+    mean: Volts | None = None
+    sigma: PositiveVolts | None = None
+    range: tuple[Volts, Volts] | None = None
+    file: Path | None = None
+    column: str | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.file:
+            self._refuse(("distribution", "mean", "sigma", "range"), "the file gives the prior")
+            return self
+        self._refuse(("column",), "there is no file")
+        if self.distribution == "normal":
+            require(self.sigma, "sigma", None, "give the input's standard deviation in volts")
+            self._refuse(("range",), "a normal prior has a mean and a sigma")
+        else:
+            self._refuse(("mean", "sigma"), 'it belongs to distribution = "normal"')
+        require(self.range is None or rising(self.range), "range", self.range, "must be [low, high], low below high")
+        return self
+
+
+class DetectSpec(Section):
+    symbols: Annotated[tuple[Volts, ...], Field(min_length=2, max_length=4096)]
+    probabilities: tuple[Annotated[float, Field(gt=0, le=1)], ...] | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        require(rising(self.symbols), "symbols", self.symbols, "each symbol must be above the one before")
+        if (shares := self.probabilities) is not None:
+            allowed = f"must be {len(self.symbols)} numbers, one a symbol, that add up to 1"
+            require(len(shares) == len(self.symbols) and abs(sum(shares) - 1) < 0.02, "probabilities", shares, allowed)
+        return self
+
+
+class BoardSpec(Section):
+    pins: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The files that a spec was read from. Two specs with the same keys are equal wherever they came from."""
+
+    files: tuple[Path, ...] = field(default=(), compare=False)
+
+
+class Spec(Section):
+    """A validated spec. Get one from `load_spec`."""
+
+    array: ArraySpec
+    offsets: OffsetsSpec
+    backend: BackendSpec = BackendSpec()
+    prior: PriorSpec | None = None
+    detect: DetectSpec | None = None
+    board: BoardSpec | None = None
+    _origin: Origin = PrivateAttr(default_factory=Origin)
+
+    @property
+    def files(self) -> list[Path]:
+        """The spec's own file and those that it names, which no output may replace."""
+        values = [*self._origin.files, *(value for _, section in self for _, value in section or ())]
+        return [value for value in values if isinstance(value, Path)]
+
+    def coming_from(self, *files: Path) -> Self:
+        """The same spec, with these among its `files`."""
+        copy = self.model_copy()
+        copy._origin = Origin(tuple(dict.fromkeys([*self._origin.files, *(file.absolute() for file in files)])))
+        return copy
+
+    @property
+    def voters(self) -> int:
+        """The comparators of each level whose majority places the window. Only `vote` has more than one."""
+        return self.backend.voters or (3 if self.backend.select == "vote" and self.array.redundancy >= 3 else 1)
+
+    def __repr__(self) -> str:
+        return f"Spec({textwrap.shorten(str(self.model_dump(exclude_defaults=True)), 400)})"
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        array, backend = self.array, self.backend
+        allowed = f"must be from 1 to the number of levels, {array.level_count}"
+        require((backend.window or 1) <= array.level_count, "backend.window", backend.window, allowed)
+        allowed = f"lanes × comparators is {backend.lanes * array.comparators} and may be at most {MAX_COMPARATORS}"
+        require(backend.lanes * array.comparators <= MAX_COMPARATORS, "backend.lanes", backend.lanes, allowed)
+        allowed = f"may be at most the redundancy, {array.redundancy}"
+        require(self.voters <= array.redundancy, "backend.voters", backend.voters, allowed)
+        if backend.estimator == "detect":
+            require(self.detect, "detect.symbols", None, 'estimator = "detect" needs the symbols, in volts')
+        if self.board:
+            allowed = f"must name {array.comparators} different pins, one a comparator"
+            pins = self.board.pins
+            require(len(pins) == len(set(pins)) == array.comparators, "board.pins", pins, allowed)
+        return self

@@ -1,0 +1,81 @@
+"""What is known of the input before it is converted: a density over the range, or an alphabet."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from stochadc.model.arrays import Floats, Ints
+from stochadc.model.errors import InputError
+from stochadc.model.formats.samples_file import read_samples
+from stochadc.model.spec import PriorSpec, Spec
+
+from .ladder import Ladder
+from .laws import Law, named_law, spanning_law
+from .mixtures import fitted_law
+
+
+@dataclass(frozen=True, eq=False)
+class Prior:
+    """A law, cut off at the ends of the range."""
+
+    law: Law
+    low: float
+    high: float
+    flat: bool
+
+    @classmethod
+    def from_spec(cls, section: PriorSpec | None, ladder: Ladder) -> Self:
+        section = section or PriorSpec()
+        low, high = section.range or (ladder.low, ladder.high)
+        if section.file:
+            law = fitted_law(read_samples(section.file, section.column, section="prior"))
+        elif section.sigma:
+            law = named_law("normal", (low + high) / 2 if section.mean is None else section.mean, section.sigma)
+        else:
+            law = spanning_law(section.distribution or "uniform", low, high)
+        slack = 1e-9 * ladder.span
+        if not ladder.low - slack <= law.median <= ladder.high + slack:
+            raise InputError(
+                f"prior: its median, {law.median:g} V, must lie in the range, {ladder.low:g} to {ladder.high:g} V"
+            )
+        flat = not section.file and section.distribution in (None, "uniform")
+        return cls(law, max(low, ladder.low), min(high, ladder.high), flat)
+
+    def quantiles(self, shares: Floats) -> Floats:
+        below, above = self.law.cdf(np.array([self.low, self.high]))
+        return np.clip(self.law.ppf(below + (above - below) * shares), self.low, self.high)
+
+    def grid(self) -> Floats:
+        """Inputs that resolve the density."""
+        if self.flat:
+            return np.array([self.low, self.high])
+        # A bounded law needs its ends, an unbounded one its tails.
+        inner = self.quantiles(np.linspace(0, 1, 513)) if self.law.bounded else self.law.quantile_grid(257)
+        return np.clip(np.append(inner, [self.low, self.high]), self.low, self.high)
+
+    def log_masses(self, edges: Floats) -> Floats:
+        """Of the cells between these rising edges, up to a constant."""
+        density = 0.0 if self.flat else np.maximum(self.law.logpdf((edges[1:] + edges[:-1]) / 2), -1e12)
+        return density + np.log(np.diff(edges))
+
+
+@dataclass(frozen=True, eq=False)
+class Alphabet:
+    symbols: Floats
+    shares: Floats
+
+    def choices(self, shares: Floats) -> Ints:
+        """The symbol, by its place, at each of these quantiles."""
+        return np.searchsorted(np.cumsum(self.shares)[:-1], shares, side="right")
+
+    def quantiles(self, shares: Floats) -> Floats:
+        return self.symbols[self.choices(shares)]
+
+
+def input_prior(spec: Spec, ladder: Ladder) -> Prior | Alphabet:
+    """Where inputs lie: on the alphabet under `detect`, else as `[prior]` says, else evenly over the range."""
+    if spec.backend.estimator == "detect" and spec.detect:
+        shares = np.array(spec.detect.probabilities or [1.0] * len(spec.detect.symbols))
+        return Alphabet(np.array(spec.detect.symbols), shares / shares.sum())
+    return Prior.from_spec(spec.prior, ladder)

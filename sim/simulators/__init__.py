@@ -1,0 +1,1 @@
+"""What runs the design: Amaranth's simulator, Icarus and Verilator."""

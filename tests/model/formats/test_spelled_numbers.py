@@ -1,0 +1,24 @@
+import pytest
+
+from stochadc.model.formats.spelled_numbers import parse_number, unit_scale
+
+
+@pytest.mark.parametrize(
+    "text", ["0.00891", "8.91e-3", "8.91E-03", "0,00891", "8.91m", "8,91 mV", "8910u", "8910 µV", "+.00891", "８.９１m"]
+)
+def test_spellings_of_one_number(text):
+    assert parse_number(text) == 0.00891
+
+
+@pytest.mark.parametrize("text", ["12,345.5", "12.345,5", "12'345.5", "12\u202f345,5", "12.3455k", "0.0123455Meg"])
+def test_large_numbers(text):
+    assert parse_number(text) == 12345.5
+
+
+@pytest.mark.parametrize("text", ["", "nan", "inf", "1e999", "1M", "1_0", "about 3", "1,2,3", "0x10", "3 apples"])
+def test_what_is_not_a_number(text):
+    assert parse_number(text) is None
+
+
+def test_unit_scale():
+    assert [unit_scale(unit) for unit in ("V", "mV", "ns", "LSB", "")] == [1, 1e-3, 1e-9, None, None]
