@@ -12,7 +12,7 @@ from .arrays import Bools, Ints, chunks
 from .compiler import PlanLike, compile_plan
 from .errors import InputError
 from .packed import Limbs
-from .plan import AbsoluteTable, Plan, RelativeTable
+from .plan import AbsoluteTable, Plan, PrunedCount, RelativeTable
 from .words import Words, pack, reorient, word_bytes
 
 _CHUNK_BYTES = 1 << 20
@@ -65,9 +65,14 @@ def _from_window(plan: Plan, coarse: Ints, first: Ints, window: Ints) -> Estimat
 
 
 def input_stage(plan: Plan, bits: Words | Bools) -> Limbs:
-    """The comparator bits in plain order and polarity: bit `i × r + j` is comparator `j` of level `i`."""
+    """The comparator bits in plain order and polarity: bit `i × r + j` is comparator `j` of level `i`.
+
+    A pruned comparator reads as low, whatever it gives.
+    """
     array = plan.spec.array
     words = reorient(_as_words(plan, bits), plan.comparators, inverted=array.inverted, reversed=array.reversed)
+    if isinstance(plan.output, PrunedCount):
+        words = words & pack(plan.output.mask[None])
     return packed.from_words(words, plan.comparators)
 
 

@@ -22,6 +22,13 @@ class AbsoluteTable:
     clips: Bools
 
 
+@dataclass(frozen=True, eq=False)
+class PrunedCount(AbsoluteTable):
+    """Only the comparators in `mask` are counted, and the count is the code. The table only saturates it."""
+
+    mask: Bools  # [levels, redundancy], in plain order whatever the wiring
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class RelativeOutput:
     """The code is `(base[first] + an offset) >> fraction_bits`, saturated at both ends."""
@@ -115,7 +122,7 @@ class Plan:
     def absolute_table(self) -> AbsoluteTable:
         """The output stage, for what works on the absolute index only, such as calibration."""
         if not isinstance(self.output, AbsoluteTable):
-            raise InputError('this plan has no table of the absolute index: set backend.calibration = "table"')
+            raise InputError('this plan has no table of the absolute index: it needs backend.calibration = "table"')
         return self.output
 
     @property
@@ -128,7 +135,7 @@ class Plan:
 
     @property
     def max_code(self) -> int:
-        return (1 << self.code_bits) - 1
+        return int(self.output.table[-1]) if isinstance(self.output, PrunedCount) else (1 << self.code_bits) - 1
 
     @property
     def volts_at_zero(self) -> float:

@@ -18,6 +18,7 @@ from stochadc.model.statistics.ladder import Ladder
 from stochadc.model.statistics.priors import Alphabet, input_prior
 
 from .forecast import Forecast
+from .pruned_plan import pruned_plan
 from .sizing import calibrated_error, choose_code_bits, choose_window, smallest_window
 from .weighted_plans import linear_plan, relative_plan, slicer_plan
 
@@ -30,6 +31,8 @@ def compile_plan(source: PlanLike) -> Plan:
         return source
     spec = load_spec(source)
     ladder = Ladder.from_spec(spec)
+    if spec.backend.calibration == "prune":
+        return pruned_plan(spec, ladder)
     if spec.backend.estimator not in ("ml", "linear"):
         return _bayesian_plan(spec, ladder)
     forecast = Forecast(ladder, fold=spec.backend.select == "fold")
@@ -69,6 +72,8 @@ def _rounded_table(ladder: Ladder, code_bits: int, index_volts: Floats) -> Absol
 def belongs_to_one_chip(plan: Plan) -> bool:
     """Whether the plan's table was learned from a chip, and is not the one that its spec gives."""
     backend = plan.spec.backend
+    if backend.calibration == "prune":
+        return pruned_plan(plan.spec, plan.ladder).fingerprint != plan.fingerprint
     if not plan.absolute or backend.estimator != "ml" or backend.output == "index":
         return False
     return with_table(plan, invert_count(plan.ladder)).fingerprint != plan.fingerprint

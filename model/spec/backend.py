@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 
 from .fields import (
     MAX_CODE_BITS,
+    MAX_COMPARATORS,
     MAX_LANES,
     AnyCase,
     Count,
@@ -26,7 +27,8 @@ class BackendSpec(Section):
     weights: Annotated[Literal["likelihood", "unit"], AnyCase] | None = None
     weight_bits: Annotated[Count, Field(ge=1, le=12)] | None = None
     estimator: Annotated[Literal["ml", "linear", "mmse", "mmae", "map", "detect"], AnyCase] = "ml"
-    calibration: Annotated[Literal["none", "table", "on-chip"], AnyCase] = "none"
+    calibration: Annotated[Literal["none", "table", "on-chip", "prune"], AnyCase] = "none"
+    keep: Annotated[Count, Field(ge=1, le=MAX_COMPARATORS)] | None = None
     output: Annotated[Literal["code", "index"], AnyCase] = "code"
     code_bits: Annotated[Count, Field(ge=1, le=MAX_CODE_BITS)] | None = None
     lanes: Annotated[Count, Field(ge=1, le=MAX_LANES)] = 1
@@ -36,6 +38,10 @@ class BackendSpec(Section):
     tables: Annotated[Literal["logic", "ram"], AnyCase] | None = None
     liberty: Path | None = None
     mhz: Annotated[Number, Field(ge=0.001, le=100_000)] | None = None
+
+    @property
+    def has_loadable_table(self) -> bool:
+        return self.calibration in ("table", "on-chip")
 
     @property
     def absolute_because(self) -> str | None:
@@ -51,6 +57,12 @@ class BackendSpec(Section):
         if self.select != "vote":
             self._refuse(("voters",), 'it belongs to select = "vote"')
         require((self.voters or 1) % 2, "voters", self.voters, "must be odd, so that there is a majority")
+        if self.calibration == "prune":
+            require(self.select == "exact", "select", self.select, "leave it out: a pruned core counts every level")
+            self._refuse(("window",), "a pruned core counts every level")
+            self._refuse(("code_bits", "tables"), "a pruned core's count is its code")
+        else:
+            self._refuse(("keep",), 'it belongs to calibration = "prune"')
         if self.liberty:
             require(self.mhz, "mhz", None, "give the clock that the cells must meet, in MHz")
             require(self.family == "generic", "family", self.family, 'with a cell library it must be "generic"')
