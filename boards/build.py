@@ -136,7 +136,7 @@ def _run_toolchain(build: Build, folder: Path) -> Build:
     if max_mhz < build.mhz:
         raise CheckError(
             f"timing is not met on the {build.device}: the design reaches {max_mhz:.1f} MHz and its clock is "
-            f"{build.mhz:g} MHz; lower --mhz or backend.logic_depth"
+            f"{build.mhz:g} MHz; lower `mhz` or backend.logic_depth"
         )
     return replace(build, max_mhz=max_mhz, usage=_usage(folder))
 

@@ -14,10 +14,10 @@ _STANDARD_ERROR = 2
 def find_programmer(board: Board) -> list[str]:
     """The command that takes a bitstream's path as its last argument."""
     if not board.programmer:
-        raise InputError(f"{board.name} has no bitstream to program until Vivado has run; leave out --program")
+        raise InputError(f"{board.name} has no bitstream to program until Vivado has run; leave out `program`")
     name, *options = board.programmer
     if (path := shutil.which(name)) is None:
-        raise MissingToolError(f"{name} is not installed, and --program needs it for {board.name}")
+        raise MissingToolError(f"{name} is not installed, and `program` needs it for {board.name}")
     return [path, *options]
 
 

@@ -42,7 +42,7 @@ def converted(capture: Capture, spec: Spec, plan: Plan) -> Iterator[tuple[Ints, 
     if not plan.absolute:
         raise InputError(
             f"{capture.path}: holds no words of {plan.comparators} bits; if it is a raw index, "
-            'give --calibration or set backend.weights = "unit"'
+            'give `calibration` or set backend.weights = "unit"'
         )
     return (golden.output_table(plan, index, index) for index in capture.outputs(plan.comparators, "an index"))
 

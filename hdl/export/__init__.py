@@ -150,7 +150,7 @@ def generate(
     if axi:
         check_top(f"{top}_axi")
     elif fifo_depth is not None:
-        raise InputError(f"fifo_depth = {fifo_depth}: only the AXI wrapper has a FIFO; add --axi")
+        raise InputError(f"fifo_depth = {fifo_depth}: only the AXI wrapper has a FIFO; add `axi`")
     fifo_depth = check_fifo_depth(DEFAULT_FIFO_DEPTH if fifo_depth is None else fifo_depth)
     core = Core(source)
     manifest = manifest_of(core, top)

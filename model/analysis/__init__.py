@@ -94,9 +94,9 @@ def analyze(
     """
     sweep = declared_sweep(ramp, sine)
     if spec is None and calibration is not None:
-        raise InputError("--calibration needs the chip's spec; give it with --spec")
+        raise InputError("`calibration` needs the chip's spec; give it with `spec`")
     if spec is not None and (all_columns or bits):
-        raise InputError("--all-columns and --bits are for codes without a spec; leave them out, or --spec")
+        raise InputError("`all_columns` and `bits` are for codes without a spec; leave them out, or `spec`")
     with ExitStack() as stack:
         if spec is not None:
             return _analyze_core(capture, spec, calibration, sweep, stack, reading)
@@ -164,12 +164,12 @@ def _measure_any(
 ) -> Analysis:
     """Measure the codes of an unknown converter."""
     if bits is not None and not 1 <= bits <= MAX_CODE_WIDTH:
-        raise InputError(f"--bits {bits}: must be from 1 to {MAX_CODE_WIDTH}")
+        raise InputError(f"`bits` {bits}: must be from 1 to {MAX_CODE_WIDTH}")
     for number, record in enumerate(records):
         if max(-record.low, record.high) > MAX_VALUE:
-            raise InputError(f"values pass {MAX_VALUE:g}, too large for codes; comparator bits need --spec")
+            raise InputError(f"values pass {MAX_VALUE:g}, too large for codes; comparator bits need `spec`")
         if bits and (not record.whole or record.high - record.low >= 1 << bits):
-            raise InputError(f"--bits {bits}: values from {record.low:g} to {record.high:g} are no such codes")
+            raise InputError(f"`bits` {bits}: values from {record.low:g} to {record.high:g} are no such codes")
         if size := _twos_complement_size(record):
             records[number] = stack.enter_context(record.mapped(partial(_signed, size=size)))
             which = f" of column {shown(names[number])}" * (len(records) > 1)
@@ -207,9 +207,9 @@ def _measure(
             stimuli.append(find_stimulus(overview, sweep[0] if sweep else None))
             step = step if len(stimuli) > 1 else overview.step
     if len({stimulus.shape for stimulus in stimuli}) > 1:
-        raise InputError("some records are sines and some are ramps; name one with --column")
+        raise InputError("some records are sines and some are ramps; name one with `column`")
     if not stimuli[0].certain:
-        notes.append(f"took the input for a {stimuli[0].shape}, though not clearly; --ramp or --sine says which it was")
+        notes.append(f"took the input for a {stimuli[0].shape}, though not clearly; `ramp` or `sine` says which it was")
     tone = None
     if stimuli[0].shape == "sine":
         tone = measure_tone(segment for record in records for segment in _segments(record, step))

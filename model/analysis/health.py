@@ -138,7 +138,7 @@ def _ends_from_levels(levels: Floats, positions: Floats) -> Ends:
     lower, upper = ordered[:, (ordered.shape[1] - 1) // 2], ordered[:, ordered.shape[1] // 2]
     seen = np.isfinite(lower) & np.isfinite(upper)
     if seen.sum() < 4:
-        raise InputError("with so few levels swept, the volts must come from --ramp LO HI or --sine LO HI")
+        raise InputError("with so few levels swept, the volts must come from `ramp` LO HI or `sine` LO HI")
     slope, intercept = np.polyfit(levels[seen], (lower[seen] + upper[seen]) / 2, 1)
     if not slope > 1e-9 / np.ptp(levels):
         raise InputError("the thresholds do not rise with the levels; check the order of the comparator bits")

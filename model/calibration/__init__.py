@@ -68,7 +68,7 @@ def calibrate_indices(
 def _checked_sweep(plan: Plan, ramp: Ends | None, sine: Ends | None) -> Excitation:
     sweep = declared_sweep(ramp, sine)
     if sweep is None:
-        raise InputError("say what the input was, with --ramp LO HI or --sine LO HI in volts")
+        raise InputError("say what the input was, with `ramp` LO HI or `sine` LO HI in volts")
     if gap := uncovered(plan, *sweep[1:]):
         raise InputError(f"a {sweep[0]} from {gap}; widen the {sweep[0]}, or narrow array.range")
     return sweep

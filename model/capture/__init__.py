@@ -57,7 +57,7 @@ class Capture:
         if request.radix not in (None, *get_args(Radix)):
             raise InputError(f"radix = {shown(str(request.radix))}: must be one of {', '.join(get_args(Radix))}")
         if all_columns and request.column is not None:
-            raise InputError("give --column or --all-columns, not both")
+            raise InputError("give `column` or `all_columns`, not both")
         self.path, self.notes, self._request = request.path, request.notes, request
         self._source = _open(request, plan)
 

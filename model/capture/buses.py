@@ -69,7 +69,7 @@ def whole_buses(buses: Sequence[Bus]) -> list[int]:
     return [place for place, bus in enumerate(buses) if bus.width != 1 and place not in joined]
 
 
-def choose_bus(request: Request, buses: Sequence[Bus], candidates: Sequence[int], option: str = "--column") -> Bus:
+def choose_bus(request: Request, buses: Sequence[Bus], candidates: Sequence[int], option: str = "`column`") -> Bus:
     names = [bus.name for bus in buses]
     # A bus's name without its range also matches each of its bits.
     wide = [place for place in whole_buses(buses) if _stem(names[place]) == (request.column or "").casefold()]
@@ -96,7 +96,7 @@ def choose_codes(request: Request, buses: Sequence[Bus], candidates: Sequence[in
         if [bus.name for bus in buses] == ["code", "clipped", "index"]:
             named = [2 if request.wants_index else 0]
         option = (
-            "--column, or take them all as records with --all-columns" if request.all_columns is False else "--column"
+            "`column`, or take them all as records with `all_columns`" if request.all_columns is False else "`column`"
         )
         return [choose_bus(request, buses, named if len(named) == 1 else candidates, option)]
     if len(candidates) > MAX_RECORDS:
@@ -106,9 +106,9 @@ def choose_codes(request: Request, buses: Sequence[Bus], candidates: Sequence[in
 
 def find_clock(request: Request, names: Sequence[str], toggling: Sequence[int], bus: Bus) -> int | None:
     if request.clock is not None:
-        return choose(request.path, names, request.clock, [], "--clock")
+        return choose(request.path, names, request.clock, [], "`clock`")
     clocks = _nearest(names, [place for place in toggling if _CLOCK.fullmatch(leaf_name(names[place]))], bus)
-    return choose(request.path, names, None, clocks, "--clock") if clocks else None
+    return choose(request.path, names, None, clocks, "`clock`") if clocks else None
 
 
 def find_valid(request: Request, names: Sequence[str], flags: Sequence[int], bus: Bus) -> int | None:

@@ -87,7 +87,7 @@ class NpyCapture:
         """Records lie along the shorter axis."""
         count = min(self._shape) if len(self._shape) == 2 else 1
         if self._dtype.kind == "b" or len(self._shape) > 2 or count > MAX_RECORDS:
-            problem = f"{self._description} looks like comparator bits, not codes; give the spec with --spec"
+            problem = f"{self._description} looks like comparator bits, not codes; give the spec with `spec`"
             raise InputError(f"{self._request.path}: {problem}")
         buses = find_buses([str(number + 1) for number in range(count)], [None] * count)
         return [bus.parts[0].place for bus in choose_codes(self._request, buses, range(count))]

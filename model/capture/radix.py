@@ -16,7 +16,7 @@ _LETTERS = b"abcdefABCDEF"
 
 
 def stated_radix(request: Request, table: Table, place: int) -> str | None:
-    """From `--radix`, Vivado's radix row, SignalTap's groups, a prefix on each cell, or the file's suffix."""
+    """From ``radix``, Vivado's radix row, SignalTap's groups, a prefix on each cell, or the file's suffix."""
     if request.radix:
         return request.radix
     statements = [re.sub(r"^radix\W+", "", table.unit(place).lower())]
@@ -94,4 +94,4 @@ def padded_rows(cells: Cells) -> Bools:
 
 def _ambiguous(table: Table, place: int) -> InputError:
     column = f"column {shown(table.names[place])}" if table.has_header else "the words"
-    return InputError(f"{table.path}: {column} could be hex or decimal; say which with --radix")
+    return InputError(f"{table.path}: {column} could be hex or decimal; say which with `radix`")

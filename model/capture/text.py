@@ -174,7 +174,7 @@ class TextCapture:
             joined = self._word_parser(bus, width)
             return lambda block: _as_numbers(joined(block))
         if (bus.width or 0) > width or (self._is_long(place) and not stated_radix(self._request, self._table, place)):
-            raise self._table.head.error(0, place, "looks like comparator bits, not a code; give the spec with --spec")
+            raise self._table.head.error(0, place, "looks like comparator bits, not a code; give the spec with `spec`")
         radix = code_radix(self._request, self._table, place, bus.width)
         if radix == "decimal":
             return lambda block: block.numbers(place)

@@ -105,7 +105,7 @@ class VcdCapture:
     def codes(self) -> Iterator[Sequence[Floats]]:
         buses = self._code_buses()
         if any((bus.width or 0) > MAX_CODE_WIDTH for bus in buses):
-            problem = f"{shown(buses[0].name)} looks like comparator bits, not codes; give the spec with --spec"
+            problem = f"{shown(buses[0].name)} looks like comparator bits, not codes; give the spec with `spec`"
             raise InputError(f"{self._request.path}: {problem}")
         for samples in self._batches(buses):
             yield list(np.array(samples, dtype=float).T)
@@ -124,7 +124,7 @@ class VcdCapture:
         clock = find_clock(request, self._names, self._flags, buses[0])
         if clock is None:
             offered = listed([self._names[place] for place in self._flags]) or "it has no one-bit signal"
-            raise InputError(f"{request.path}: a dump lists only changes, so name its clock with --clock: {offered}")
+            raise InputError(f"{request.path}: a dump lists only changes, so name its clock with `clock`: {offered}")
         valid = find_valid(request, self._names, self._flags, buses[0])
         gate = "" if valid is None else f" at which {shown(self._names[valid])} is 1"
         request.note(f"took one sample just before each rising edge of {shown(self._names[clock])}{gate}")

@@ -28,9 +28,9 @@ _CLEARLY = 1.5
 
 
 def declared_sweep(ramp: Ends | None, sine: Ends | None) -> Excitation | None:
-    """The checked shape and end points of `--ramp LO HI` or `--sine LO HI`."""
+    """The checked shape and end points of `ramp` or `sine`."""
     if ramp is not None and sine is not None:
-        raise InputError("give --ramp or --sine, not both")
+        raise InputError("give `ramp` or `sine`, not both")
     ends = ramp if sine is None else sine
     if ends is None:
         return None

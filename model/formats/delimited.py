@@ -240,7 +240,7 @@ class Table:
         """Whether a column gives each row's time, or its number as a sample."""
         return bool(_TIME.fullmatch(self.names[place].casefold())) and self.is_counter(place)
 
-    def choose(self, column: str | None, candidates: Sequence[int], *, option: str = "--column") -> int:
+    def choose(self, column: str | None, candidates: Sequence[int], *, option: str = "`column`") -> int:
         """The place of the column named, or else of the only candidate. `option` is how the user names one."""
         return choose(self.path, self.names, column, candidates, option)
 

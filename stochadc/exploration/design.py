@@ -88,7 +88,7 @@ class Design:
             f"simulated chips, and yield the share that reach {need.enob:g}.",
         ]
         if self.chosen.plan.fold and not need.stuck:
-            notes.append("Folding is hurt more by stuck comparators; if you expect any, give their share with --stuck.")
+            notes.append("Folding is hurt more by stuck comparators; if you expect any, give their share with `stuck`.")
         return "\n".join([*lines, "", *notes])
 
     def save(self, path: str | PathLike[str]) -> None:

@@ -105,5 +105,5 @@ def test_a_plain_core_says_what_it_lacks():
 
 def test_the_simulated_board_needs_icarus(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
-    with pytest.raises(MissingToolError, match="Icarus"), connect(PLAN, "sim://"):
+    with pytest.raises(MissingToolError, match="install iverilog"), connect(PLAN, "sim://"):
         pass

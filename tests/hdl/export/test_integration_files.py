@@ -129,7 +129,7 @@ def test_command_line_writes_the_same_files_each_time(tmp_path):
     ("options", "message"),
     [
         ({"axi": True, "fifo_depth": 24}, "power of two"),
-        ({"fifo_depth": 16}, "add --axi"),
+        ({"fifo_depth": 16}, "add `axi`"),
         ({"axi": True, "top": "a" * 64}, "64"),
     ],
 )

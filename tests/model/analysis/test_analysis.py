@@ -81,7 +81,7 @@ def test_enob_to_full_scale_needs_the_width():
     assert [figures[key] for key in ("enob", "enob_full_scale", "amplitude_dbfs")] == pytest.approx(
         [10, 12, -12.04], abs=0.03
     )
-    with pytest.raises(InputError, match="--bits 8"):
+    with pytest.raises(InputError, match="`bits` 8"):
         analyze_codes(codes, bits=8)
 
 
@@ -91,7 +91,7 @@ def test_records_side_by_side(tmp_path):
         f"{row},{one},{other if row < 3000 else ''}" for row, (one, other) in enumerate(zip(first, second, strict=True))
     )
     path = written(tmp_path, lines(rows, "sample,run 1,run 2"))
-    with pytest.raises(InputError, match=r"several columns fit.*--all-columns"):
+    with pytest.raises(InputError, match=r"several columns fit.*`all_columns`"):
         analyze(path)
     result = analyze(path, all_columns=True)
     assert (result.records, result.samples) == (2, 7096)

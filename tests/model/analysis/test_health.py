@@ -52,7 +52,7 @@ def test_one_level_needs_the_end_points(tmp_path):
     plan, notes = make_plan(1, 1023), []
     words = Chip.draw(plan, 4).sample(signals.ramp(-1.5, 1.5, 20_000))
     assert health(tmp_path, words, plan.spec, notes=notes) is None
-    assert "--ramp LO HI" in notes[-1]
+    assert "`ramp` LO HI" in notes[-1]
     found = health(tmp_path, words, plan.spec, ramp=(-1.5, 1.5))
     assert found.sigma == pytest.approx(1, abs=3 * found.sigma_error)
 

@@ -53,7 +53,7 @@ def test_codes(tmp_path):
 
 
 def test_a_clock_of_another_name_is_asked_for(tmp_path):
-    with pytest.raises(InputError, match=r"--clock: 'tb\.phi1'"):
+    with pytest.raises(InputError, match=r"`clock`: 'tb\.phi1'"):
         read(tmp_path, dump(WORDS, clock="phi1"))
     assert read(tmp_path, dump(WORDS, clock="phi1"), clock="phi1") == WORDS
 

@@ -125,7 +125,7 @@ def test_a_cut_off_array(tmp_path, size):
         ("xxxx\nxxxx\n", "no defined sample"),
         (ila("UNSIGNED", [1, 65536]), "line 4.*more than 16 bits"),
         (ila("HEX", ["002f"]).replace("15:0", "31:0"), "32 bits wide, and the spec has 16"),
-        ("n,cmp[15:0]\n0,0000\n1,0017\n2,1111\n", "hex or decimal; say which with --radix"),
+        ("n,cmp[15:0]\n0,0000\n1,0017\n2,1111\n", "hex or decimal; say which with `radix`"),
         ("up[15:0],down[15:0]\n000f,00ff\n", "several columns fit.*'up.*'down"),
         ("Sample in Buffer,cmp\n0,000f\n1,000f\n2,000f\n4,00ff\n", "line 5: the time steps are uneven"),
         (b"PK\x03\x04", "workbook"),

@@ -54,7 +54,7 @@ def test_the_same_table_however_it_is_saved(tmp_path, text):
         ("run,vos\n1,0,5\n2,3,5\n3,4,25\n", "line 2: the row is too long"),
         ('run,vos\n1,"2,048"\n2,"1,100"\n', "line 2.*thousands"),
         ("run;vos\n1;2.048\n2;960\n3;1.100\n4;1.200\n5;3.000\n", "line 2.*thousands"),
-        ("run,left,right\n1,2,3\n2,3,4\n", "several columns fit; name one with --column: 'left', 'right'"),
+        ("run,left,right\n1,2,3\n2,3,4\n", "several columns fit; name one with `column`: 'left', 'right'"),
         ("run,vos\n1,2\n".encode("utf-16"), "UTF-8"),
     ],
 )

@@ -173,7 +173,6 @@ def test_unusable_verilog_is_refused(good, file, edit, message):
         ({"capture": "bits.npy", "samples": 5}, "replayed whole"),
         ({"column": "bits"}, "none is given"),
         ({"clocks": (9, 3)}, "rising"),
-        ({"capture": "bits.vcd", "waves": "./bits.vcd"}, "would replace an input"),
     ],
 )
 def test_options_that_contradict_each_other_are_refused(options, message):
@@ -236,3 +235,10 @@ def test_an_interrupt_leaves_no_process_no_scratch_and_the_earlier_waveform(good
     wait_until(lambda: not simulator_runs())
     os.close(reader)
     assert (list(scratch.iterdir()), (tmp_path / "waves.vcd").read_text()) == ([], "earlier")
+
+
+def test_the_waveform_may_not_replace_the_capture(tmp_path):
+    capture = tmp_path / "bits.npy"
+    np.save(capture, np.zeros((4, PLAN.comparators), bool))
+    with pytest.raises(InputError, match="would replace an input"):
+        verify(PLAN, capture=capture, waves=capture)
