@@ -65,7 +65,7 @@ def _distinct_ranks(wanted: Floats, total: int) -> Ints:
 
 def _assigned(rising: Floats, targets: Floats) -> Ints:
     """A different threshold for each target. The best match keeps their order, so dynamic programming finds it."""
-    centres = _distinct_ranks(np.searchsorted(rising, targets) - 0.5, len(rising))
+    centres = _distinct_ranks(np.searchsorted(rising, targets).astype(float) - 0.5, len(rising))
     ranks = np.clip(centres[:, None] + np.arange(-_REACH, _REACH + 1), 0, len(rising) - 1)
     costs = (rising[ranks] - targets[:, None]) ** 2
     for row in range(1, len(targets)):
