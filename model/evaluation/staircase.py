@@ -14,64 +14,11 @@ from stochadc.model.chip import Chip
 from stochadc.model.plan import Plan
 from stochadc.model.statistics.ladder import spread_shares
 
-from .ensemble import convert_sums
+from .crossings import quiet_outputs
 
 # Past this many window counts a chip, its staircase is sampled.
 _MOST_COUNTS = 1 << 20
 _NOISE_SCORES = special.ndtri((np.arange(48) + 0.5) / 48)
-
-
-class _Crossings:
-    """A chip's thresholds in the order that a rising input passes them."""
-
-    def __init__(self, chip: Chip) -> None:
-        plan = self._plan = chip.plan
-        order = np.argsort(chip.thresholds, axis=None)
-        self.volts = chip.thresholds.ravel()[order]
-        self._levels, column = np.divmod(order, plan.redundancy)
-        self.firsts = golden.first_level(plan, np.append(0, np.cumsum(column == 0)))
-        counter, steps = self._counter(self._levels), np.ones(len(order), int)
-        if plan.fold:
-            # The thresholds that share a folded bit set it and clear it in turn.
-            bit = counter * plan.redundancy + column
-            by_bit = np.argsort(bit, kind="stable")
-            steps[by_bit] = 1 - 2 * ((np.arange(len(order)) - np.searchsorted(bit[by_bit], bit[by_bit])) % 2)
-        events = np.argsort(counter, kind="stable")
-        self._keys, self._running = counter[events] * len(order) + events, np.append(0, np.cumsum(steps[events]))
-        self._before = self._running[np.searchsorted(self._keys, np.arange(plan.levels) * len(order))]
-
-    def _counter(self, levels: Ints) -> Ints:
-        return levels % self._plan.window if self._plan.fold else levels
-
-    def count(self, levels: Ints, passed: Ints) -> Ints:
-        """What the window holds for these levels, once the input has passed this many thresholds."""
-        plan, counter = self._plan, self._counter(levels)
-        ones = self._running[np.searchsorted(self._keys, counter * plan.comparators + passed)] - self._before[counter]
-        return np.where(levels // plan.window % 2, plan.redundancy - ones, ones) if plan.fold else ones
-
-    def plain_sums(self) -> Ints:
-        """The window's unweighted sum after each threshold, from its changes: the window's size costs nothing."""
-        window, first, passed = self._plan.window, self.firsts[:-1], np.arange(len(self.volts))
-        touched = first + (self._levels - first) % window
-        changes = self.count(touched, passed + 1) - self.count(touched, passed)
-        moves = np.flatnonzero(np.diff(self.firsts))
-        changes[moves] += self.count(first[moves] + window, moves + 1) - self.count(first[moves], moves + 1)
-        return np.append(0, np.cumsum(changes))
-
-
-def quiet_outputs(chip: Chip, volts: Floats) -> tuple[Ints, Ints]:
-    """The table index and the code of each input without noise, as the golden model gives them, but from no words."""
-    plan, crossings = chip.plan, _Crossings(chip)
-    passed = np.searchsorted(crossings.volts, volts, side="right")
-    first = crossings.firsts[passed]
-    if _unweighted(plan):
-        return convert_sums(plan, crossings.plain_sums()[passed], first)
-    sums = np.empty(len(volts), int)
-    for rows in chunks(len(volts), plan.window):
-        # Transposed, so that the searches run in rising order.
-        window = crossings.count(np.arange(plan.window)[:, None] + first[rows], passed[rows]).T
-        sums[rows] = golden.weighted_sum(plan, window, first[rows])
-    return convert_sums(plan, sums, first)
 
 
 def _unweighted(plan: Plan) -> bool:
@@ -107,7 +54,7 @@ class Staircase:
 def staircase(chip: Chip, samples: int | None = None) -> Staircase:
     """The chip over its range: every step, or a sample of inputs if it is noisy or very large."""
     plan = chip.plan
-    if not chip.noise and (_unweighted(plan) or plan.comparators * plan.window <= _MOST_COUNTS):
+    if not chip.noise and (_unweighted(plan) or plan.positions * plan.window <= _MOST_COUNTS):
         return _steps(chip)
     volts = plan.ladder.spread_inputs(samples or _samples(chip))
     return Staircase(volts, np.full(len(volts), 1 / len(volts)), np.zeros(len(volts)), *outputs(chip, volts))

@@ -7,16 +7,22 @@ from stochadc.model import golden
 from stochadc.model.evaluation.ensemble import draw_codes
 
 
-@pytest.mark.parametrize("select", ["exact", "fold"])
 @pytest.mark.parametrize(
-    ("levels", "redundancy", "sigma", "window"), [(40, 3, 1.5, 3), (30, 1, 1.0, 4), (12, 5, 0.3, 7)]
+    "backend",
+    [
+        {"select": "exact", "weight_bits": 2},
+        {"select": "fold", "weight_bits": 2},
+        {"select": "vote", "weight_bits": 3},
+        {"select": "vote", "weights": "unit"},
+    ],
+    ids=str,
 )
-def test_drawn_counts_have_the_law_of_drawn_bits(levels, redundancy, sigma, window, select):
-    """The windows are far too narrow, so that any mistake about Q or about folding would show."""
-    plan, rng = (
-        make_plan(levels, redundancy, sigma, window=window, select=select, weight_bits=2),
-        np.random.default_rng(0),
-    )
+@pytest.mark.parametrize(
+    ("levels", "redundancy", "sigma", "window"), [(40, 3, 1.5, 3), (30, 1, 1.0, 4), (20, 4, 2.0, 2), (12, 5, 0.3, 7)]
+)
+def test_drawn_counts_have_the_law_of_drawn_bits(levels, redundancy, sigma, window, backend):
+    """The windows are far too narrow, so that any mistake about Q, votes or folding would show."""
+    plan, rng = make_plan(levels, redundancy, sigma, window=window, **backend), np.random.default_rng(0)
     for volts in (0.4, levels / 2 + 0.2, levels - 2.1):
         bits = volts >= np.arange(levels)[:, None] + rng.normal(0, sigma, (20_000, levels, redundancy))
         both = golden.convert(plan, bits)[0], draw_codes(plan, np.full(20_000, volts), rng)

@@ -8,7 +8,8 @@ from stochadc.model.chip import Chip
 from stochadc.model.compiler import compile_plan
 from stochadc.model.enob import ramp_enob
 from stochadc.model.evaluation.chip_figures import Spread, chip_enob
-from stochadc.model.evaluation.staircase import quiet_outputs, sine_sndr_db
+from stochadc.model.evaluation.crossings import quiet_outputs
+from stochadc.model.evaluation.staircase import sine_sndr_db
 from stochadc.model.fitting.spectrum import sndr_db
 
 
@@ -19,6 +20,20 @@ def test_quiet_outputs_equal_the_golden_model(spec):
     chip, volts = Chip.draw(plan, 1, stuck=0.1), signals.uniform(-6, plan.levels + 6, 300)
     expected = golden.trace(plan, chip.sample(volts))
     np.testing.assert_array_equal(quiet_outputs(chip, volts), [expected.index, expected.code])
+
+
+@pytest.mark.parametrize("weights", ["unit", "likelihood"])
+@pytest.mark.parametrize(
+    ("levels", "redundancy", "sigma", "window", "voters"),
+    [(24, 8, 1, 6, 3), (23, 5, 3, 3, 5), (17, 1, 2, 2, 1), (9, 4, 2, 1, 3), (6, 3, 1, 6, 3), (12, 3, 2, 5, 1)],
+)
+def test_quiet_outputs_follow_votes_that_are_out_of_order(levels, redundancy, sigma, window, voters, weights):
+    plan = make_plan(levels, redundancy, sigma, select="vote", window=window, voters=voters, weights=weights)
+    volts = signals.uniform(-9, levels + 9, 500)
+    for seed, stuck in enumerate([0, 0, 0.1, 0.3, 0.3, 0.6]):
+        chip = Chip.draw(plan, seed, stuck=stuck)
+        expected = golden.trace(plan, chip.sample(volts))
+        np.testing.assert_array_equal(quiet_outputs(chip, volts), [expected.index, expected.code])
 
 
 def test_an_ideal_flash_has_its_nominal_bits():
