@@ -8,7 +8,7 @@ import numpy as np
 from stochadc.model import golden
 from stochadc.model.arrays import Floats, Ints, chunks
 from stochadc.model.chip import Chip
-from stochadc.model.plan import Plan
+from stochadc.model.plan import Plan, PrunedCount
 
 from .ensemble import convert_sums
 
@@ -21,9 +21,10 @@ def quiet_outputs(chip: Chip, volts: Floats) -> tuple[Ints, Ints]:
 
 def outputs_after(plan: Plan, order: Ints, passed: Ints) -> tuple[Ints, Ints]:
     """The table index and the code once the first `passed` of the comparators in `order` are high."""
-    turns = np.empty(plan.comparators, np.intp)
-    turns[order] = np.arange(1, plan.comparators + 1)
-    turns = turns.reshape(plan.levels, plan.redundancy)
+    turns = np.empty((plan.levels, plan.redundancy), np.intp)
+    turns.ravel()[order] = np.arange(1, plan.comparators + 1)
+    if isinstance(plan.output, PrunedCount):
+        turns[~plan.output.mask] = plan.comparators + 1
     votes = np.sort(turns[:, : plan.voters], axis=1)[:, plan.voters // 2]
     # Q does not care which votes are high, only how many.
     steps = (votes if plan.selects_by_steps else np.sort(votes))[plan.window // 2 :][: plan.positions - 1]
@@ -79,10 +80,10 @@ def _weighted_sums(plan: Plan, order: Ints, firsts: Ints, passed: Ints) -> Ints:
         ones = running[np.searchsorted(keys, counter * size + arrivals[first])] - before[counter]
         on_arrival[first] = golden.weighted_sum(plan, np.where(inverted(held), plan.redundancy - ones, ones).T, first)
 
-    first = firsts[:-1]
-    places = (levels - first) % window
-    changes *= 1 - 2 * inverted(first + places) if plan.fold else first + places == levels
-    gained = np.append(0, np.cumsum(changes * plan.weights[first % len(plan.weights), places]))
+    lowest = firsts[:-1]
+    places = (levels - lowest) % window
+    changes *= 1 - 2 * inverted(lowest + places) if plan.fold else lowest + places == levels
+    gained = np.append(0, np.cumsum(changes * plan.weights[lowest % len(plan.weights), places]))
     return (on_arrival - gained[arrivals])[firsts[passed]] + gained[passed]
 
 
