@@ -1,0 +1,44 @@
+"""The ports and latencies that calibration adds to a core."""
+
+from amaranth import Signal
+
+
+class CalibrationPorts:
+    """What a core has, beside its data ports, when `backend.calibration` is not "none". All inputs are idle at zero.
+
+    With "table" or "on-chip" it has the table port. Reset puts the plan's own table in force. A table is the
+    `n r + 1` words of `model.table_port.table_entries`; its first and last never change.
+
+    - To load, pulse `i_table_start`, give every entry in order on `i_table_entry` with `i_table_write` high, at any
+      pace, then pulse `i_table_commit`. Strobes in one clock act in that order. Samples keep flowing meanwhile.
+    - `switch_latency` clocks after the commit `o_table_switched` pulses, in the first clock whose codes come from the
+      new table, and `o_table_loaded` stays high from then on. A commit after too few or too many entries does nothing.
+    - To read the table in force, pulse `i_table_read` with `i_table_index`, as often as every clock. `read_latency`
+      clocks later `o_table_valid` pulses with `o_table_entry`.
+
+    With "on-chip", a pulse on `i_run_start` learns a table from lane 0 while the input is a repeating ramp or
+    triangle, and `i_run_abort` gives up. `i_ramp_low` and `i_ramp_span` give the ramp's ends in codes, or are zero if
+    those are unknown. `o_run_status` is a `RunStatus`; while it is `RUNNING`, loads are ignored. The run heeds the
+    samples that come `listen_latency` clocks after the pulse, and later.
+    """
+
+    switch_latency: int
+    read_latency: int
+    listen_latency: int
+    entry_clocks: int
+
+    i_table_start: Signal
+    i_table_write: Signal
+    i_table_entry: Signal
+    i_table_commit: Signal
+    o_table_switched: Signal
+    o_table_loaded: Signal
+    i_table_read: Signal
+    i_table_index: Signal
+    o_table_valid: Signal
+    o_table_entry: Signal
+    i_run_start: Signal
+    i_run_abort: Signal
+    i_ramp_low: Signal
+    i_ramp_span: Signal
+    o_run_status: Signal
