@@ -6,9 +6,12 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from stochadc.model.compiler import PlanLike, compile_plan
+from stochadc.model.errors import InputError
 
-from .calibration import Calibration
+from .calibration import calibration_of
+from .calibration.mask import LoadableMask
 from .calibration.ports import CalibrationPorts
+from .calibration.tables import LoadableTables
 from .families import fabric_of
 from .lane import Lane
 from .logic.ports import forward
@@ -32,9 +35,11 @@ class Core(CalibrationPorts, wiring.Component):
         self.plan = plan = compile_plan(source)
         self.lanes = [Lane(plan) for _ in range(plan.lanes)]
         backend, index_latency = plan.spec.backend, self.lanes[0].latency
-        self.calibration = None if backend.calibration == "none" else Calibration(plan, index_latency=index_latency)
+        self.calibration = calibration_of(plan, index_latency=index_latency)
+        if isinstance(self.calibration, LoadableMask):
+            raise InputError('backend.calibration = "prune": the lanes take no mask yet; use "table"')
         self._tables: list[OutputTable] = []
-        if self.calibration and self.calibration.has_tables:
+        if isinstance(self.calibration, LoadableTables):
             self.latency = index_latency + self.calibration.latency + 1
         else:
             self._tables = [OutputTable(fabric_of(backend), plan, index_bits=len(lane.o_index)) for lane in self.lanes]
@@ -55,8 +60,7 @@ class Core(CalibrationPorts, wiring.Component):
         m, calibration = Module(), self.calibration
         for number, lane in enumerate(self.lanes):
             m.submodules[f"lane{number}"] = lane
-            word = self.i_bits.word_select(number, self.plan.comparators)
-            m.d.comb += lane.i_bits.eq(calibration.screened(word) if calibration else word)
+            m.d.comb += lane.i_bits.eq(self.i_bits.word_select(number, self.plan.comparators))
         if calibration:
             m.submodules.calibration = calibration
             forward(m, self, calibration, calibration.ports)
@@ -74,7 +78,7 @@ class Core(CalibrationPorts, wiring.Component):
 
     def _look_up(self, m: Module, index_valid: Value) -> tuple[Value, Value]:
         """The codes and clipped flags of the lanes' indices."""
-        if (calibration := self.calibration) and calibration.has_tables:
+        if isinstance(calibration := self.calibration, LoadableTables):
             m.d.comb += calibration.i_valid.eq(index_valid)
             m.d.comb += [calibration.i_index[number].eq(lane.o_index) for number, lane in enumerate(self.lanes)]
             return calibration.o_code, calibration.o_clipped

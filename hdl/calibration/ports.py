@@ -20,12 +20,17 @@ class CalibrationPorts:
     triangle, and `i_run_abort` gives up. `i_ramp_low` and `i_ramp_span` give the ramp's ends in codes, or are zero if
     those are unknown. `o_run_status` is a `RunStatus`; while it is `RUNNING`, loads are ignored. The run heeds the
     samples that come `listen_latency` clocks after the pulse, and later.
+
+    With "prune" it has the mask port instead. `o_enable` is high for each comparator that is counted, in the order
+    of `i_bits`. `i_mask_write` replaces its 32 bits at `i_mask_index` by `i_mask_word`, and `i_mask_revert` restores
+    the plan's mask, as reset does. Either shows `mask_latency` clocks later.
     """
 
     switch_latency: int
     read_latency: int
     listen_latency: int
     entry_clocks: int
+    mask_latency: int
 
     i_table_start: Signal
     i_table_write: Signal
@@ -42,3 +47,9 @@ class CalibrationPorts:
     i_ramp_low: Signal
     i_ramp_span: Signal
     o_run_status: Signal
+    i_mask_write: Signal
+    i_mask_index: Signal
+    i_mask_word: Signal
+    i_mask_revert: Signal
+    o_mask_loaded: Signal
+    o_enable: Signal
