@@ -85,7 +85,7 @@ def _has_likelihood_weights(spec: Spec, ladder: Ladder) -> bool:
     if asked and ladder.spacing is None:
         key = 'weights = "likelihood"' if backend.weights else f"weight_bits = {backend.weight_bits}"
         raise InputError(f'backend.{key}: on an uneven ladder use weights = "unit" or estimator = "linear"')
-    suits = ladder.spacing and not (ladder.law.bounded or backend.absolute_because)
+    suits = ladder.spacing and not (ladder.decisions.bounded or backend.absolute_because)
     return asked or bool(backend.weights is None and suits)
 
 

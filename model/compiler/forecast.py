@@ -29,8 +29,7 @@ class Forecast:
         self._ladder, self._fold = ladder, fold
         shares = spread_shares(int(np.clip(12_000 // ladder.band_size, 13, 610)))
         self._inputs = (prior or Prior.from_spec(None, ladder)).quantiles(shares)
-        start, overdrive = ladder.band(self._inputs)
-        high = ladder.law.cdf(overdrive)
+        start, high = ladder.band_chances(self._inputs)
         # From here on there is a row for each input and each Q that it may give.
         rows, ones, chances, leaders = (_exact_cases if ladder.band_size <= _EXACT_BAND else _normal_cases)(high)
         self._volts, self._start, self._coarse = self._inputs[rows], start[rows], start[rows] + ones
@@ -62,7 +61,7 @@ class Forecast:
         full = ladder.redundancy * weights.sum()
         knots = np.linspace(0, full, min(round(full / weights.min()), 65536) + 1)
         table = invert_sum(ladder, weights, knots)
-        shifts = ladder.levels - ladder.levels[0]
+        shifts = ladder.decisions.origins - ladder.decisions.origins[0]
         return self._error(weights, lambda first, sums: shifts[first] + np.interp(sums, knots, table))
 
     def linear_error(self, weights: Floats, base: Floats) -> float:
@@ -72,11 +71,11 @@ class Forecast:
     def slicing_error(self, weights: Floats, symbols: Floats) -> float:
         """The symbol error rate, when the relative estimate is rounded to the nearest symbol."""
         ladder, (first, mean, deviation) = self._ladder, self._sums(weights)
-        levels = ladder.levels[first[:, None] + np.arange(len(weights))]
+        levels = first[:, None] + np.arange(len(weights))
         bounds = np.concatenate([[-np.inf], (symbols[1:] + symbols[:-1]) / 2, [np.inf]])
         place = np.searchsorted(symbols, self._volts)
         lowest, highest = (
-            np.where(np.isinf(bound), bound, ladder.redundancy * ladder.law.cdf(bound[:, None] - levels) @ weights)
+            np.where(np.isinf(bound), bound, ladder.redundancy * ladder.decisions.cdf(bound[:, None], levels) @ weights)
             for bound in (bounds[place], bounds[place + 1])
         )
         return self._share_outside(mean, deviation + 1e-9, lowest, highest)

@@ -50,11 +50,11 @@ def calibrated_error(ladder: Ladder) -> float:
     volts = ladder.spread_inputs(int(np.clip(2000 // ladder.band_size, 21, 233)))
     lengths = ladder.span * np.geomspace(0.02 / len(ladder.levels) / ladder.redundancy, 1, 48)
     # A level beyond these matters only to stretches that a nearer level has already ruled out.
-    places = ladder.band(volts)[0][:, None] + np.arange(2 * ladder.band_size + 1)
-    overdrives = volts[:, None] - np.append(ladder.levels, np.inf)[np.minimum(places, len(ladder.levels))]
-    below, empty = ladder.offsets.cdf(overdrives), np.zeros(len(lengths))
+    places = ladder.band_levels(volts)[:, :1] + np.arange(2 * ladder.band_size + 1)
+    real, levels = places < len(ladder.levels), np.minimum(places, len(ladder.levels) - 1)
+    below, empty = ladder.thresholds.cdf(volts[:, None], levels), np.zeros(len(lengths))
     for place, length in enumerate(lengths):
-        inside = np.maximum(ladder.offsets.cdf(overdrives + length) - below, 0)
+        inside = real * np.maximum(ladder.thresholds.cdf(volts[:, None] + length, levels) - below, 0)
         empty[place] = np.mean((1 - inside).prod(axis=1) ** ladder.redundancy * (volts + length <= ladder.high))
         if empty[place] * length**2 < 1e-6 * np.max(empty * lengths**2):
             break

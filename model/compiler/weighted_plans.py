@@ -9,7 +9,6 @@ from stochadc.model.arrays import Floats, Ints, nearest
 from stochadc.model.errors import InputError
 from stochadc.model.plan import Linear, Plan, RelativeTable
 from stochadc.model.spec import Spec
-from stochadc.model.statistics.information import slope
 from stochadc.model.statistics.inversion import invert_sum
 from stochadc.model.statistics.ladder import Ladder
 from stochadc.model.statistics.priors import Alphabet
@@ -32,12 +31,13 @@ class _Scale(NamedTuple):
 
 def slope_table(ladder: Ladder, window: int) -> Floats:
     """`η′ₖ(x₀)` in 1/V: a row for each window position, or one for all on an even ladder."""
-    return slope(ladder.law, _centre_overdrives(ladder, window))
+    return ladder.decisions.slope(*_centres_and_levels(ladder, window))
 
 
-def _centre_overdrives(ladder: Ladder, window: int) -> Floats:
+def _centres_and_levels(ladder: Ladder, window: int) -> tuple[Floats, Ints]:
     rows = slice(None if ladder.spacing is None else 1)
-    return ladder.centres(window)[rows, None] - np.lib.stride_tricks.sliding_window_view(ladder.levels, window)[rows]
+    centres = ladder.centres(window)[rows, None]
+    return centres, np.arange(len(centres))[:, None] + np.arange(window)
 
 
 def _relative_window(spec: Spec, ladder: Ladder, forecast: Forecast) -> int:
@@ -90,7 +90,7 @@ def slicer_plan(
     regular = (
         len(alphabet.symbols) == 1 << code_bits and np.ptp(steps) <= 1e-6 * steps[0] and not np.ptp(alphabet.shares)
     )
-    if not regular or not ladder.spacing or ladder.law.bounded or spec.backend.weights == "unit":
+    if not regular or not ladder.spacing or ladder.decisions.bounded or spec.backend.weights == "unit":
         return None
     weights = _rounded(_slopes(ladder, window), _SLICER_WEIGHT)
     # Few counts a symbol are not normal, as the forecast takes them to be.
@@ -148,12 +148,12 @@ def linear_plan(spec: Spec, ladder: Ladder, forecast: Forecast) -> Plan:
     error = forecast.absolute_error(min(len(ladder.levels), 2 * ladder.band_size + 2))
     code_bits = choose_code_bits(spec, ladder, error)
     code_volts = ladder.span / ((1 << code_bits) - 1)
-    overdrives = _centre_overdrives(ladder, window)
-    unit = spec.backend.weights == "unit" or (spec.backend.weights is None and ladder.law.bounded)
-    slopes = np.ones_like(overdrives) if unit else slope(ladder.law, overdrives)
-    information = redundancy * (slopes * ladder.law.pdf(overdrives)).sum(axis=1, keepdims=True)
+    laws, (middles, levels) = ladder.decisions, _centres_and_levels(ladder, window)
+    unit = spec.backend.weights == "unit" or (spec.backend.weights is None and ladder.decisions.bounded)
+    slopes = np.ones(levels.shape) if unit else laws.slope(middles, levels)
+    information = redundancy * (slopes * laws.pdf(middles, levels)).sum(axis=1, keepdims=True)
     # Between sparse levels the information vanishes; no level may then move the estimate further than the window sees.
-    reach = np.ptp(overdrives, axis=1, keepdims=True) + 6 * ladder.law.sigma
+    reach = np.ptp(laws.origins[levels], axis=1, keepdims=True) + 6 * laws.sigma
     gains = np.minimum(slopes / np.maximum(information, 1e-100), reach / redundancy) / code_volts
 
     centres = (ladder.centres(window) - ladder.low) / code_volts
@@ -161,7 +161,7 @@ def linear_plan(spec: Spec, ladder: Ladder, forecast: Forecast) -> Plan:
     def rounded(bits: int) -> tuple[Ints, Ints]:
         # With no weight of zero, only an empty window has an empty sum, so the ends can be told apart.
         weights = np.maximum(1, nearest(gains * 2**bits))
-        expected = redundancy * (weights * ladder.law.cdf(overdrives)).sum(axis=1)
+        expected = redundancy * (weights * laws.cdf(middles, levels)).sum(axis=1)
         return weights, nearest(centres * 2**bits - expected + (2**bits - 1) / 2)
 
     def forecast_error(bits: int) -> float:

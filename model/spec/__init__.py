@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, PrivateAttr, model_validator
 
-from .array import ArraySpec, OffsetsSpec
+from .array import ArraySpec, OffsetsSpec, TimingSpec
 from .backend import BackendSpec
 from .fields import (
     MAX_COMPARATORS,
@@ -27,13 +27,14 @@ class PriorSpec(Section):
     range: tuple[Volts, Volts] | None = None
     file: Path | None = None
     column: str | None = None
+    file_unit: str | None = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.file:
             self._refuse(("distribution", "mean", "sigma", "range"), "the file gives the prior")
             return self
-        self._refuse(("column",), "there is no file")
+        self._refuse(("column", "file_unit"), "there is no file")
         if self.distribution == "normal":
             require(self.sigma, "sigma", None, "give the input's standard deviation in volts")
             self._refuse(("range",), "a normal prior has a mean and a sigma")
@@ -72,6 +73,7 @@ class Spec(Section):
 
     array: ArraySpec
     offsets: OffsetsSpec
+    timing: TimingSpec | None = None
     backend: BackendSpec = BackendSpec()
     prior: PriorSpec | None = None
     detect: DetectSpec | None = None

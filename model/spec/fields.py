@@ -26,7 +26,8 @@ def _folded(value: Any) -> Any:
 Count = Annotated[int, BeforeValidator(_not_boolean)]
 Number = Annotated[float, BeforeValidator(_not_boolean)]
 Volts = Annotated[float, Field(ge=-1e9, le=1e9), BeforeValidator(_not_boolean)]
-PositiveVolts = Annotated[Volts, Field(ge=1e-12)]
+PositiveVolts = Annotated[Volts, Field(ge=1e-18)]
+Rms = Annotated[Volts, Field(ge=0)]
 AnyCase = BeforeValidator(_folded)
 
 

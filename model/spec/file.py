@@ -42,6 +42,11 @@ def load_spec(source: SpecLike, changes: Mapping[str, Any] | None = None) -> Spe
         return _validated(sections, changes, "").coming_from(*source.files)
     if isinstance(source, Mapping):
         return _validated(_lower_keys(source, ""), changes or {}, "")
+    return _validated(read_sections(source), changes or {}, f"{source}: ").coming_from(Path(source))
+
+
+def read_sections(source: str | PathLike[str]) -> dict[str, Any]:
+    """The sections of a spec file or a preset, not yet validated. Keys are in lower case, and paths absolute."""
     label = f"{source}: "
     try:
         text = _read(source)
@@ -56,7 +61,7 @@ def load_spec(source: SpecLike, changes: Mapping[str, Any] | None = None) -> Spe
         for key in _FILE_KEYS:
             if isinstance(section, dict) and isinstance(section.get(key), str):
                 section[key] = Path(source).absolute().parent / section[key]
-    return _validated(sections, changes or {}, label).coming_from(Path(source))
+    return sections
 
 
 def _read(source: str | PathLike[str]) -> str:
@@ -106,7 +111,9 @@ def _describe(error: ErrorDetails) -> str:
         owner = _SECTIONS[path[0]] if len(path) > 1 else Spec
         allowed = f"unknown {'key' if len(path) > 1 else 'section'}; allowed are {', '.join(owner.model_fields)}"
     elif path[-1:] == ["range"] and error["type"] in ("missing", "too_long", "tuple_type"):
-        allowed = "must be [low, high] in volts"
+        allowed = "must be [low, high]"
+    elif "<pairs>" in error["loc"] and error["type"] in ("missing", "too_long", "too_short", "tuple_type"):
+        allowed = "must be a number, or a list of [reference, value] pairs"
     elif error["type"] == "missing":
         value, allowed = None, "it is required"
     elif error["type"] == "model_type":

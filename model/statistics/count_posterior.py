@@ -36,7 +36,7 @@ class CountPosterior:
     def __init__(self, ladder: Ladder, prior: Prior | Alphabet) -> None:
         self._total = len(ladder.levels) * ladder.redundancy
         marks = prior.symbols if isinstance(prior, Alphabet) else prior.grid()
-        grid = transition_grid(ladder.levels, ladder.law)
+        grid = transition_grid(ladder.decisions)
         grid = np.union1d(grid[(grid > marks.min()) & (grid < marks.max())], marks)
         mean, variance = ladder.count_moments(grid)
         variance, least = (variance[1:] + variance[:-1]) / 2, _LEAST_VARIANCE * ladder.redundancy

@@ -8,6 +8,7 @@ from stochadc.model.arrays import Floats, chunks
 from .inversion import transition_grid
 from .ladder import Ladder
 from .laws import Law
+from .level_laws import Which
 
 # The variance of the total count, over chips, below which the array is taken to be blind.
 _BLIND_VARIANCE = 0.01
@@ -15,25 +16,22 @@ _BLIND_VARIANCE = 0.01
 
 def slope(law: Law, overdrive: ArrayLike) -> Floats:
     """`η′ = f / (F (1 - F))` at `x - v_i` (eq. 10). It is 0 where the level is certain."""
-    with np.errstate(invalid="ignore", over="ignore"):
-        slopes = np.exp(law.logpdf(overdrive) - law.logcdf(overdrive) - law.logsf(overdrive))
-    return np.where(np.isfinite(slopes), slopes, 0.0)
+    return law.slope(overdrive)
 
 
 def comparator_information(law: Law, overdrive: ArrayLike) -> Floats:
     """What one comparator tells about `x`: `η′ f` (eq. 21)."""
-    return slope(law, overdrive) * law.pdf(overdrive)
+    return law.slope(overdrive) * law.pdf(overdrive)
 
 
-def level_information(ladder: Ladder, level: int, volts: ArrayLike) -> Floats:
-    """`I_i(x) = r η′_i f_i` of one level, counted from 0."""
-    return ladder.redundancy * comparator_information(ladder.law, np.asarray(volts) - ladder.levels[level])
+def level_information(ladder: Ladder, level: Which, volts: ArrayLike) -> Floats:
+    """`I_i(x) = r η′_i f_i` of a level, counted from 0, or of several."""
+    return ladder.redundancy * ladder.decisions.slope(volts, level) * ladder.decisions.pdf(volts, level)
 
 
 def window_information(ladder: Ladder, first: int, window: int, volts: ArrayLike) -> Floats:
     """`I′(x)`: the information in `window` levels from `first` upwards."""
-    overdrives = np.asarray(volts)[..., None] - ladder.levels[first : first + window]
-    return ladder.redundancy * comparator_information(ladder.law, overdrives).sum(axis=-1)
+    return level_information(ladder, slice(first, first + window), np.asarray(volts)[..., None]).sum(axis=-1)
 
 
 def mean_slope(law: Law) -> float:
@@ -41,7 +39,7 @@ def mean_slope(law: Law) -> float:
     if law.bounded:
         return np.inf
     edges = law.quantile_grid(4001)
-    return float(slope(law, (edges[1:] + edges[:-1]) / 2) @ np.diff(law.cdf(edges)))
+    return float(law.slope((edges[1:] + edges[:-1]) / 2) @ np.diff(law.cdf(edges)))
 
 
 def array_information(ladder: Ladder, volts: ArrayLike) -> Floats:
@@ -49,8 +47,8 @@ def array_information(ladder: Ladder, volts: ArrayLike) -> Floats:
     inputs = np.ravel(volts)
     total = np.empty(len(inputs))
     for rows in chunks(len(inputs), ladder.band_size):
-        total[rows] = comparator_information(ladder.law, ladder.band(inputs[rows])[1]).sum(axis=1)
-    return ladder.redundancy * total.reshape(np.shape(volts))
+        total[rows] = level_information(ladder, ladder.band_levels(inputs[rows]), inputs[rows, None]).sum(axis=1)
+    return total.reshape(np.shape(volts))
 
 
 def crlb(ladder: Ladder, volts: ArrayLike) -> Floats:
@@ -61,8 +59,6 @@ def crlb(ladder: Ladder, volts: ArrayLike) -> Floats:
 
 def blind_stretches(ladder: Ladder) -> Floats:
     """`[stretches, 2]`: the parts of the range that 99% of chips give one word for, so that `x` is lost within them."""
-    grid = np.unique(
-        np.clip(np.append(transition_grid(ladder.levels, ladder.law), [-np.inf, np.inf]), ladder.low, ladder.high)
-    )
+    grid = np.unique(np.clip(np.append(transition_grid(ladder.decisions), [-np.inf, np.inf]), ladder.low, ladder.high))
     blind = ladder.count_moments(grid)[1] < _BLIND_VARIANCE
     return grid[np.flatnonzero(np.diff(blind[1:] & blind[:-1], prepend=False, append=False))].reshape(-1, 2)

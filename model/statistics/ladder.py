@@ -1,4 +1,4 @@
-"""The comparator array as the statistics see it: nominal levels, redundancy, offset law and range."""
+"""The comparator array as the statistics see it: its levels, each level's law, its random flaws and its range."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,20 +10,35 @@ from numpy.typing import ArrayLike
 from stochadc.model.arrays import Floats, Ints, chunks
 from stochadc.model.errors import InputError
 from stochadc.model.spec import Spec
+from stochadc.model.spec.array import TimingSpec
+from stochadc.model.spec.units import quantity
 
+from .fit_error import FitError
 from .laws import Law
-from .offsets import decision_law, offset_law
+from .level_laws import LevelLaws
+from .offsets import at_levels, decision_laws, level_offsets, rms
+
+# A single level's default range, in σ either side. It holds 87% of normal thresholds; beyond it they thin out fast.
+_ONE_LEVEL_SIGMAS = 1.5
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Ladder:
-    levels: Floats
+    """What is systematic is in the laws, which the compiler's tables correct. The flaws below them are random."""
+
+    levels: Floats  # the nominal references
     redundancy: int
-    offsets: Law
-    noise: float
-    law: Law  # of offset plus noise: the paper's F
     low: float
     high: float
+    unit: str
+    thresholds: LevelLaws  # of level plus offset
+    noises: Floats  # rms, at each level
+    shared: float
+    bow: float
+    stuck: float
+    drift: float
+    timing: TimingSpec | None
+    fit_error: FitError | None  # None unless the laws were fitted to a file
 
     @classmethod
     def from_spec(cls, spec: Spec) -> Self:
@@ -32,18 +47,57 @@ class Ladder:
             levels = (array.first or 0.0) + (array.spacing or 0.0) * np.arange(array.levels)
         else:
             levels = np.array(array.levels)
-        offsets = offset_law(spec.offsets)
-        ends = (
-            levels[[0, -1]] if len(levels) > 1 else levels[0] + offsets.median + offsets.sigma * np.array([-1.5, 1.5])
-        )
+        thresholds, drift, fit_error = level_offsets(spec.offsets, levels, array.unit)
+        ends = levels.min(), levels.max()
+        if len(levels) == 1:
+            ends = thresholds.medians[0] + thresholds.sigma * _ONE_LEVEL_SIGMAS * np.array([-1, 1])
         low, high = map(float, array.range or ends)
-        law = decision_law(spec.offsets, offsets)
-        reach = levels[[0, -1]] + law.reach
-        if high <= reach[0] or low >= reach[1]:
-            raise InputError(
-                f"array.range = [{low:g}, {high:g}]: must overlap the thresholds, {reach[0]:g} to {reach[1]:g} V"
-            )
-        return cls(levels, array.redundancy, offsets, spec.offsets.noise, law, low, high)
+        ladder = cls(
+            levels=levels,
+            redundancy=array.redundancy,
+            low=low,
+            high=high,
+            unit=array.unit,
+            thresholds=thresholds,
+            noises=at_levels(spec.offsets.noise, levels),
+            shared=spec.offsets.shared,
+            bow=array.bow,
+            stuck=spec.offsets.stuck,
+            drift=drift,
+            timing=spec.timing,
+            fit_error=fit_error,
+        )
+        lowest, highest = ladder.decisions.reach + np.sort(ladder.decisions.origins)[[0, -1]]
+        if high <= lowest or low >= highest:
+            reach = f"{ladder.quantity(lowest)} to {ladder.quantity(highest)}"
+            raise InputError(f"array.range = [{low:g}, {high:g}]: must overlap the thresholds, {reach}")
+        return ladder
+
+    def __repr__(self) -> str:
+        ends, sigma = f"{self.quantity(self.low)} to {self.quantity(self.high)}", self.quantity(self.thresholds.sigma)
+        return f"<Ladder {len(self.levels)} x {self.redundancy}: {ends}, sigma {sigma}>"
+
+    def quantity(self, value: float, digits: int = 3) -> str:
+        """The value as text in the array's unit, with an SI prefix."""
+        return quantity(value, self.unit, digits)
+
+    @cached_property
+    def decisions(self) -> LevelLaws:
+        """The laws of threshold plus noise. Their CDF is the paper's `F_i(x)`, the chance that a comparator is high."""
+        return decision_laws(self.thresholds, self.noises)
+
+    @cached_property
+    def noise(self) -> float:
+        """The rms of `noises`."""
+        return rms(self.noises)
+
+    @property
+    def law(self) -> Law:
+        return self.decisions.typical
+
+    @property
+    def offsets(self) -> Law:
+        return self.thresholds.typical
 
     @property
     def span(self) -> float:
@@ -51,34 +105,47 @@ class Ladder:
 
     @cached_property
     def spacing(self) -> float | None:
-        """Δv, or None on an uneven ladder. One level counts as evenly spaced."""
-        steps = np.diff(self.levels)
+        """Δv, if each level is the one before moved up by that much; else None. One level counts as evenly spaced."""
+        steps = np.diff(self.decisions.origins)
         if not len(steps):
             return 0.0
-        return float(steps.mean()) if np.ptp(steps) <= 1e-6 * steps.mean() else None
+        even = np.ptp(steps) <= 1e-6 * steps.mean() and not self.decisions.stretched
+        return float(steps.mean()) if even else None
+
+    @cached_property
+    def _highest_so_far(self) -> Floats:
+        return np.maximum.accumulate(self.decisions.origins)
 
     @cached_property
     def band_size(self) -> int:
         """The most levels that can be undecided for one input."""
-        lowest, highest = self.law.reach
-        ends = np.searchsorted(self.levels, self.levels + (highest - lowest), side="right")
+        lowest, highest = self.decisions.reach
+        lowest_to_come = np.minimum.accumulate(self.decisions.origins[::-1])[::-1]
+        ends = np.searchsorted(lowest_to_come, self._highest_so_far + (highest - lowest), side="right")
         return int((ends - np.arange(len(ends))).max())
 
-    def band(self, volts: Floats) -> tuple[Ints, Floats]:
-        """For each input, its band's lowest level, and `x - v_i` over the band.
+    def band_levels(self, volts: Floats) -> Ints:
+        """`[inputs, band_size]`: for each input, a run of levels that holds all the undecided ones.
 
         Levels below the band are all ones and levels above it all zeros, so a long ladder costs no more than a short.
         """
-        start = np.searchsorted(self.levels, volts - self.law.reach[1])
-        start = np.minimum(start, len(self.levels) - self.band_size)
-        return start, volts[:, None] - self.levels[start[:, None] + np.arange(self.band_size)]
+        start = np.searchsorted(self._highest_so_far, volts - self.decisions.reach[1])
+        return np.minimum(start, len(self.levels) - self.band_size)[:, None] + np.arange(self.band_size)
+
+    def band_chances(self, volts: Floats) -> tuple[Ints, Floats]:
+        """For each input, its band's lowest level, and `F_i(x)` over the band."""
+        band = self.band_levels(volts)
+        return band[:, 0], self.decisions.cdf(volts[:, None], band)
+
+    def band(self, volts: Floats) -> tuple[Ints, Floats]:
+        band = self.band_levels(volts)
+        return band[:, 0], volts[:, None] - self.levels[band]
 
     def count_moments(self, volts: Floats) -> tuple[Floats, Floats]:
         """The mean number of comparators that are high, `r Σ F_i(x)`, and its variance over chips."""
         mean, variance = np.empty((2, len(volts)))
         for rows in chunks(len(volts), self.band_size, 1 << 16):
-            start, overdrive = self.band(volts[rows])
-            high = self.law.cdf(overdrive)
+            start, high = self.band_chances(volts[rows])
             mean[rows], variance[rows] = start + high.sum(axis=1), np.einsum("ij,ij->i", high, 1 - high)
         return self.redundancy * mean, self.redundancy * variance
 
@@ -86,9 +153,9 @@ class Ladder:
         return self.count_moments(np.ravel(volts))[0].reshape(np.shape(volts))
 
     def centres(self, window: int) -> Floats:
-        """`x0` of every window position: the median of its levels, moved by the offsets' median."""
-        first = np.arange(len(self.levels) - window + 1)
-        return (self.levels[first + (window - 1) // 2] + self.levels[first + window // 2]) / 2 + self.law.median
+        """`x0` of every window position: the middle of its levels' median thresholds."""
+        first, medians = np.arange(len(self.levels) - window + 1), np.sort(self.decisions.medians)
+        return (medians[first + (window - 1) // 2] + medians[first + window // 2]) / 2
 
     def spread_inputs(self, count: int) -> Floats:
         """Inputs spread evenly over the range."""

@@ -30,9 +30,19 @@ class Law:
     mean: float
     sigma: float
     bounded: bool = False
+    normal: bool = False
+
+    def __repr__(self) -> str:
+        return f"<Law: mean {self.mean:.3g}, sigma {self.sigma:.3g}>"
 
     def pdf(self, volts: Any) -> Floats:
         return np.exp(self.logpdf(volts))
+
+    def slope(self, volts: Any) -> Floats:
+        """`η′ = f / (F (1 - F))` (eq. 10). It is 0 where the outcome is certain."""
+        with np.errstate(invalid="ignore", over="ignore"):
+            slopes = np.exp(self.logpdf(volts) - self.logcdf(volts) - self.logsf(volts))
+        return np.where(np.isfinite(slopes), slopes, 0.0)
 
     @property
     def median(self) -> float:
@@ -107,6 +117,7 @@ def named_law(name: str, mean: float, sigma: float) -> Law:
         mean=mean,
         sigma=sigma,
         bounded=name in ("uniform", "arcsine"),
+        normal=name == "normal",
     )
 
 

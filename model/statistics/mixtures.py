@@ -58,6 +58,8 @@ def _kernel_width(scores: Floats) -> float:
 @lru_cache(maxsize=4)
 def with_noise(static: Law, noise: float) -> Law:
     """The law of a draw from `static` plus normal noise."""
+    if static.normal:
+        return named_law("normal", static.mean, float(np.hypot(static.sigma, noise)))
     normal = named_law("normal", 0, noise)
     grid = static.ppf(special.ndtr(TABLE_SCORES)) + noise * TABLE_SCORES
     # The narrower law is the one cut into points, so that the wider smooths over the cuts.

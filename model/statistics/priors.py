@@ -7,7 +7,7 @@ import numpy as np
 
 from stochadc.model.arrays import Floats, Ints
 from stochadc.model.errors import InputError
-from stochadc.model.formats.samples_file import read_samples
+from stochadc.model.formats.samples import read_sample_file
 from stochadc.model.spec import PriorSpec, Spec
 
 from .ladder import Ladder
@@ -29,16 +29,18 @@ class Prior:
         section = section or PriorSpec()
         low, high = section.range or (ladder.low, ladder.high)
         if section.file:
-            law = fitted_law(read_samples(section.file, section.column, section="prior"))
+            samples = read_sample_file(
+                section.file, section.column, unit=section.file_unit, base_unit=ladder.unit, section="prior"
+            )
+            law = fitted_law(samples.volts)
         elif section.sigma:
             law = named_law("normal", (low + high) / 2 if section.mean is None else section.mean, section.sigma)
         else:
             law = spanning_law(section.distribution or "uniform", low, high)
         slack = 1e-9 * ladder.span
         if not ladder.low - slack <= law.median <= ladder.high + slack:
-            raise InputError(
-                f"prior: its median, {law.median:g} V, must lie in the range, {ladder.low:g} to {ladder.high:g} V"
-            )
+            median, lowest, highest = map(ladder.quantity, (law.median, ladder.low, ladder.high))
+            raise InputError(f"prior: its median, {median}, must lie in the range, {lowest} to {highest}")
         flat = not section.file and section.distribution in (None, "uniform")
         return cls(law, max(low, ladder.low), min(high, ladder.high), flat)
 

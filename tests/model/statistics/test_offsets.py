@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -40,7 +41,7 @@ def test_rounded_samples_do_not_become_spikes():
 
 @pytest.mark.parametrize("noise", [0.02, 0.7, 30])
 def test_noise_on_a_normal_law_gives_a_normal_law(noise):
-    law, sigma = with_noise(named_law("normal", 1, 1), noise), np.hypot(1, noise)
+    law, sigma = with_noise(replace(named_law("normal", 1, 1), normal=False), noise), np.hypot(1, noise)
     volts = 1 + sigma * np.linspace(-6, 6, 49)
     for curve in ("logcdf", "logsf", "logpdf"):
         np.testing.assert_allclose(getattr(law, curve)(volts), getattr(stats.norm(1, sigma), curve)(volts), atol=2e-3)
