@@ -84,7 +84,7 @@ def window_is_indexing(fabric: Fabric, banking: Banking, *, redundancy: int) -> 
     return claim.state([_equal_later(claim, *pair, dut.latency, possible) for pair in pairs])
 
 
-def _outputs_are(core: Core, valid: Value, entries: list[Value]) -> list[Value]:
+def outputs_are(core: Core, valid: Value, entries: list[Value]) -> list[Value]:
     return [
         core.o_valid == valid,
         core.o_code == Mux(valid, Cat(entry[:-1] for entry in entries), 0),
@@ -97,9 +97,9 @@ def core_is_plain(source: PlanLike) -> Claim:
     core = Core(source)
     plan, calibration = core.plan, core.plan.spec.backend.calibration
     faults = [Fault("dut__lane0__weighted_sum", r"sum\w*_q\d+|o_index"), Fault("dut", "in_flight", "{} | in_flight")]
-    if calibration != "none":
-        faults.append(Fault("dut__table_port__loader", "loaded", "{} | whole"))
-    clocks = 2 * core.latency + (0 if calibration == "none" else core.switch_latency + plan.comparators)
+    if plan.spec.backend.has_loadable_table:
+        faults.append(Fault("__loader", "loaded", "{} | whole"))
+    clocks = 2 * core.latency + (core.switch_latency + plan.comparators if plan.spec.backend.has_loadable_table else 0)
     # An on-chip calibrator has idle states that induction cannot tell from unreachable ones.
     claim = Claim(clocks=clocks, faults=faults, bounded=calibration == "on-chip")
     m = claim.m
@@ -107,8 +107,8 @@ def core_is_plain(source: PlanLike) -> Claim:
     claim.drive(core, "i_valid", "i_bits")
     words = (core.i_bits.word_select(lane, plan.comparators) for lane in range(plan.lanes))
     entries = [delayed(m, "entry", plain_entry(m, plan, *plain_index(m, plan, word)), core.latency) for word in words]
-    holds = _outputs_are(core, delayed(m, "valid", core.i_valid, core.latency), entries)
-    if calibration != "none":
+    holds = outputs_are(core, delayed(m, "valid", core.i_valid, core.latency), entries)
+    if plan.spec.backend.has_loadable_table:
         claim.drive(core, "i_table_start", "i_table_write", "i_table_entry")
         holds.append(~core.o_table_loaded)
     return claim.state(holds)
@@ -128,7 +128,7 @@ def tables_switch_whole(source: PlanLike) -> Claim:
     """Whatever the port does, every code comes from the last whole table that was committed."""
     core = Core(source)
     plan, initial = core.plan, table_entries(core.plan).tolist()
-    faults = [Fault("dut__table_port__loader", "bank", "{} ^ (committing_q1 & ~whole)")]
+    faults = [Fault("__loader", "bank", "{} ^ (committing_q1 & ~whole)")]
     claim = Claim(clocks=3 * len(initial) + core.switch_latency + 2, faults=faults, bounded=True)
     m = claim.m
     m.submodules.dut = core
@@ -151,5 +151,5 @@ def tables_switch_whole(source: PlanLike) -> Claim:
     words = (core.i_bits.word_select(lane, plan.comparators) for lane in range(plan.lanes))
     indices = (delayed(m, "index", plain_index(m, plan, word)[0], core.latency) for word in words)
     entries = [named(m, Value.cast(Array(table)[index])) for index in indices]
-    holds = _outputs_are(core, delayed(m, "valid", core.i_valid, core.latency), entries)
+    holds = outputs_are(core, delayed(m, "valid", core.i_valid, core.latency), entries)
     return claim.state([*holds, core.o_table_switched == delayed(m, "switched", accepted, core.switch_latency)])
