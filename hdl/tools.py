@@ -9,7 +9,7 @@ import sysconfig
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from stochadc.model.errors import CheckError, InputError, MissingToolError
 
@@ -73,20 +73,30 @@ def logged(command: Command, log: Path, **options: Any) -> Iterator[Process]:
         yield process
 
 
-def run(
-    command: Command, folder: Path | None = None, *, text: str = "", seconds: float | None = None, **options: Any
-) -> subprocess.CompletedProcess[str]:
-    """Run a program to its end with `text` as its input. By default its errors are mixed into `stdout`."""
-    seconds = seconds or _time_limit()
-    streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    with started(command, folder, **streams | options) as process:
-        try:
-            printed = process.communicate(text.encode(), timeout=seconds)
-        except subprocess.TimeoutExpired:
-            name = Path(command[0]).name.removeprefix("yowasp-")
-            raise CheckError(f"{name} was stopped after {seconds:g} s; set {TIME_LIMIT} to allow it longer") from None
+def finished(process: Process, text: str | None = None) -> subprocess.CompletedProcess[str]:
+    """Give a started process `text` as its input, and wait for its end or for the time limit."""
+    seconds, command = _time_limit(), cast(Command, process.args)
+    try:
+        printed = process.communicate(text.encode() if text else None, timeout=seconds)
+    except subprocess.TimeoutExpired:
+        name = Path(command[0]).name.removeprefix("yowasp-")
+        raise CheckError(f"{name} was stopped after {seconds} s; set {TIME_LIMIT} to allow it longer") from None
     output, errors = ((stream or b"").decode(errors="replace").replace("\r\n", "\n") for stream in printed)
     return subprocess.CompletedProcess(command, process.returncode, output, errors)
+
+
+def run(
+    command: Command, folder: Path | None = None, *, text: str = "", **options: Any
+) -> subprocess.CompletedProcess[str]:
+    """Run a program to its end with `text` as its input. By default its errors are mixed into `stdout`."""
+    streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with started(command, folder, **streams | options) as process:
+        return finished(process, text)
+
+
+def cores() -> int:
+    """How many processors this process may use."""
+    return (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()) or 1
 
 
 def succeeds(command: Command, log: Path, *, env: Mapping[str, str] | None = None) -> bool:

@@ -110,9 +110,10 @@ class Plan:
         """Whether votes pick each bank's level directly, without waiting for `Q`.
 
         Neighbouring votes can disagree, and the levels picked then have a gap. A plain sum does not mind that. Unequal
-        weights would, so with those the votes are added up to `Q`, and `Q` picks the window.
+        weights would, and a lone voter that is dead would add a whole level to the count. In those cases the votes are
+        added up to `Q`, and `Q` picks the window.
         """
-        return self.spec.backend.select == "vote" and self.weights.shape[0] == 1 and not np.ptp(self.weights)
+        return self.voters > 1 and self.weights.shape[0] == 1 and not np.ptp(self.weights)
 
     @property
     def absolute(self) -> bool:

@@ -34,6 +34,9 @@ from .model.spec import Spec as Spec
 from .model.spec.file import load_spec as load_spec
 from .model.spec.file import preset_names as preset_names
 from .reports.page import write_report as write_report
+from .sim.spice.array import spice_array as spice_array
+from .sim.spice.comparator import Comparator as Comparator
+from .sim.spice.offsets import spice_offsets as spice_offsets
 from .sim.vectors import export_vectors as export_vectors
 from .sim.verification import verify as verify
 

@@ -1,0 +1,1 @@
+"""Transistor-level runs in ngspice: one comparator's offsets, and a whole array's bits."""
