@@ -6,8 +6,8 @@ from amaranth.lib import wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
+from stochadc.model.information import slope
 from stochadc.model.plan import Plan
-from stochadc.model.statistics.information import slope
 
 
 def _register(m: Module, value: Value, clocks: int = 1) -> Value:

@@ -7,11 +7,11 @@ from typing import cast
 import numpy as np
 
 from stochadc.model.arrays import Bools, Floats, nearest
+from stochadc.model.bayes import Rule
 from stochadc.model.errors import InputError
 from stochadc.model.plan import AbsoluteTable, Plan
 from stochadc.model.spec import Spec
 from stochadc.model.spec.file import SpecLike, load_spec
-from stochadc.model.statistics.bayes import Rule
 from stochadc.model.statistics.count_posterior import CountPosterior
 from stochadc.model.statistics.inversion import invert_count
 from stochadc.model.statistics.ladder import Ladder

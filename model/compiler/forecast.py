@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from stochadc.model.arrays import Floats, Ints
-from stochadc.model.statistics.information import crlb
+from stochadc.model.information import crlb
 from stochadc.model.statistics.inversion import invert_count, invert_sum
 from stochadc.model.statistics.ladder import Ladder, spread_shares
 from stochadc.model.statistics.priors import Alphabet, Prior

@@ -12,10 +12,10 @@ from stochadc.model.chip import Chip
 from stochadc.model.compiler import PlanLike, belongs_to_one_chip, compile_plan
 from stochadc.model.enob import ramp_enob
 from stochadc.model.errors import InputError
+from stochadc.model.information import blind_stretches, crlb
 from stochadc.model.plan import Plan
 from stochadc.model.spec import Spec
 from stochadc.model.spec.file import load_spec
-from stochadc.model.statistics.information import blind_stretches, crlb
 from stochadc.model.statistics.ladder import spread_shares
 from stochadc.model.statistics.priors import Alphabet, Prior, input_prior
 

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from stochadc.model.arrays import Floats, Ints, chunks
+from stochadc.model.bayes import Posterior
 from stochadc.model.errors import InputError
-from stochadc.model.statistics.bayes import Posterior
+from stochadc.model.information import slope
 from stochadc.model.statistics.count_posterior import CountPosterior
-from stochadc.model.statistics.information import slope
 from stochadc.model.statistics.ladder import Ladder
 from stochadc.model.statistics.priors import Prior
 

@@ -17,10 +17,10 @@ from stochadc.model.chip import Chip
 from stochadc.model.compiler import compile_plan
 from stochadc.model.compiler.weighted_plans import slope_table
 from stochadc.model.errors import InputError
+from stochadc.model.information import array_information, comparator_information, crlb, mean_slope
 from stochadc.model.plan import Linear, Plan
 from stochadc.model.spec.fields import MAX_COMPARATORS
 from stochadc.model.spec.file import load_spec
-from stochadc.model.statistics.information import array_information, comparator_information, crlb, mean_slope
 from stochadc.model.statistics.inversion import invert_count, invert_sum
 from stochadc.model.statistics.ladder import Ladder
 from stochadc.model.statistics.laws import Law, named_law

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from stochadc.model.arrays import Floats, Ints
+from stochadc.model.bayes import Posterior, Rule
 
-from .bayes import Posterior, Rule
 from .inversion import transition_grid
 from .ladder import Ladder
 from .priors import Alphabet, Prior

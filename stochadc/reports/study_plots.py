@@ -7,8 +7,8 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, ScalarForm
 
 from stochadc.model.evaluation import Evaluation, studies
 from stochadc.model.evaluation.studies import Curves
+from stochadc.model.information import blind_stretches
 from stochadc.model.plan import Plan
-from stochadc.model.statistics.information import blind_stretches
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 _COLOURS = ["#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00"]

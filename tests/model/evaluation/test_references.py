@@ -3,6 +3,7 @@ import pytest
 from scipy import special, stats
 from support import make_spec
 
+from stochadc.model.bayes import Problem
 from stochadc.model.errors import InputError
 from stochadc.model.evaluation.ensemble import draw_counts
 from stochadc.model.evaluation.references import (
@@ -13,7 +14,6 @@ from stochadc.model.evaluation.references import (
     maximum_likelihood,
     plain_count,
 )
-from stochadc.model.statistics.bayes import Problem
 from stochadc.model.statistics.count_posterior import CountPosterior
 from stochadc.model.statistics.inversion import invert_count
 from stochadc.model.statistics.ladder import Ladder

@@ -3,12 +3,11 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from stochadc.model.arrays import Floats, chunks
-
-from .inversion import transition_grid
-from .ladder import Ladder
-from .laws import Law
-from .level_laws import Which
+from .arrays import Floats, chunks
+from .statistics.inversion import transition_grid
+from .statistics.ladder import Ladder
+from .statistics.laws import Law
+from .statistics.level_laws import Which
 
 # The variance of the total count, over chips, below which the array is taken to be blind.
 _BLIND_VARIANCE = 0.01

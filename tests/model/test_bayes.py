@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from stochadc.model.statistics.bayes import Posterior, Problem
+from stochadc.model.bayes import Posterior, Problem
 
 ALPHA = 1.5
 

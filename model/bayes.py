@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy import special
 
-from stochadc.model.arrays import Floats, chunks
+from .arrays import Floats, chunks
 
 Rule = Literal["mmse", "mmae", "map"]
 Estimator = Callable[[Floats], Floats]

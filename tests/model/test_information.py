@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 from support import make_spec
 
-from stochadc.model.statistics import information
+from stochadc.model import information
 from stochadc.model.statistics.ladder import Ladder
 from stochadc.model.statistics.laws import named_law
 
