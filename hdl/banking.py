@@ -11,7 +11,7 @@ from .logic.compressor import Layout
 from .logic.diagram import diagram_of
 from .logic.fabric import Fabric
 from .logic.lookup import bit_columns
-from .logic.pipeline import Pipeline
+from .logic.pipeline import Pipeline, Time
 
 _MOST_ROUGH_BITS = 8
 
@@ -24,7 +24,7 @@ class Decoder:
     rough_bits: tuple[int, ...] = ()
 
     @property
-    def start(self) -> tuple[int, int]:
+    def start(self) -> Time:
         """When its input is there. `Q` itself comes in cycle 0."""
         return (-1 if self.rough_bits else 0, 0)
 
@@ -40,7 +40,7 @@ class Decoder:
         columns, _ = self.distinct
         return np.hsplit(columns, columns.shape[1]) if self.rough_bits else [columns]
 
-    def step_time(self, fabric: Fabric) -> tuple[int, int]:
+    def step_time(self, fabric: Fabric) -> Time:
         """The earliest end of the step that it controls."""
         clock, ends = Pipeline(fabric), []
         for part in self.parts:

@@ -8,7 +8,7 @@ from .logic.pipeline import Pipeline, Stage
 
 
 class Coarse(Stage):
-    """Counts the first comparator of every level. `waiting_bits` elsewhere make a fast tree worth its area.
+    """Counts the levels' votes. `waiting_bits` elsewhere make a fast tree worth its area.
 
     `o_rough` is the same number a clock earlier, in the carry-save form of `rough_layout`.
     """
@@ -17,8 +17,8 @@ class Coarse(Stage):
     o_coarse: Signal
     o_rough: Signal
 
-    def __init__(self, fabric: Fabric, *, levels: int, waiting_bits: int = 0) -> None:
-        pipeline, i_bits = Pipeline(fabric), Signal(levels)
+    def __init__(self, fabric: Fabric, *, levels: int, waiting_bits: int = 0, start: float = 0) -> None:
+        pipeline, i_bits = Pipeline(fabric, start), Signal(levels)
         heap = Heap(Layout((0,) * levels), pipeline.hold("bits", i_bits))
         width = levels.bit_length()
         heaps = partial_sums(pipeline, "coarse", heap, width=width, waiting_bits=waiting_bits)

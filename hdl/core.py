@@ -6,7 +6,6 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from stochadc.model.compiler import PlanLike, compile_plan
-from stochadc.model.errors import InputError
 
 from .calibration import calibration_of
 from .calibration.mask import LoadableMask
@@ -36,8 +35,6 @@ class Core(CalibrationPorts, wiring.Component):
         self.lanes = [Lane(plan) for _ in range(plan.lanes)]
         backend, index_latency = plan.spec.backend, self.lanes[0].latency
         self.calibration = calibration_of(plan, index_latency=index_latency)
-        if isinstance(self.calibration, LoadableMask):
-            raise InputError('backend.calibration = "prune": the lanes take no mask yet; use "table"')
         self._tables: list[OutputTable] = []
         if isinstance(self.calibration, LoadableTables):
             self.latency = index_latency + self.calibration.latency + 1
@@ -61,6 +58,8 @@ class Core(CalibrationPorts, wiring.Component):
         for number, lane in enumerate(self.lanes):
             m.submodules[f"lane{number}"] = lane
             m.d.comb += lane.i_bits.eq(self.i_bits.word_select(number, self.plan.comparators))
+            if isinstance(calibration, LoadableMask):
+                m.d.comb += lane.i_mask.eq(calibration.o_mask)
         if calibration:
             m.submodules.calibration = calibration
             forward(m, self, calibration, calibration.ports)

@@ -19,8 +19,10 @@ class Counts(Stage):
     i_bits: Signal
     o_counts: Signal
 
-    def __init__(self, fabric: Fabric, *, levels: int, redundancy: int, selected: int, wait: int = 0) -> None:
-        pipeline, i_bits = Pipeline(fabric), Signal(levels * redundancy)
+    def __init__(
+        self, fabric: Fabric, *, levels: int, redundancy: int, selected: int, wait: int = 0, start: float = 0
+    ) -> None:
+        pipeline, i_bits = Pipeline(fabric, start), Signal(levels * redundancy)
         heap = Heap(Layout((0,) * redundancy, levels), pipeline.hold("bits", transpose(i_bits, levels)))
         # A bit that is left costs its share of the selection, or if it is selected, an adder's worth in the sum.
         share = selected / levels

@@ -19,17 +19,17 @@ class Fold(Stage):
     i_bits: Signal
     o_bits: Signal
 
-    def __init__(self, fabric: Fabric, *, levels: int, redundancy: int, window: int) -> None:
-        pipeline, i_bits = Pipeline(fabric), Signal(levels * redundancy)
+    def __init__(self, fabric: Fabric, *, levels: int, redundancy: int, window: int, start: float = 0) -> None:
+        pipeline, i_bits = Pipeline(fabric, start), Signal(levels * redundancy)
         held, size = pipeline.hold("bits", i_bits), window * redundancy
         while len(held.copies[0]) > size:
             pipeline.spend()
             bits = pipeline.fetch(held)
-            groups = [bits[start : start + size] for start in range(0, len(bits), size)]
+            groups = [bits[low : low + size] for low in range(0, len(bits), size)]
             # Only full LUTs before the last level: what is left over waits its turn.
             fan_in = min(fabric.lut_inputs, len(groups))
             used = len(groups) // fan_in * fan_in
-            merged = join(reduce(operator.xor, groups[start : start + fan_in]) for start in range(0, used, fan_in))
+            merged = join(reduce(operator.xor, groups[low : low + fan_in]) for low in range(0, used, fan_in))
             pipeline.luts += len(merged)
             name = f"groups{len(groups)}"
             held = pipeline.hold(name, join([pipeline.lut_level(name).wire("merged", merged), *groups[used:]]))

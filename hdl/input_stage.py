@@ -10,14 +10,18 @@ from .logic.pipeline import Pipeline, Stage
 class InputStage(Stage):
     """Registers the comparator bits `stages` times, then puts them in plain order and polarity.
 
-    No logic stands before or between the registers, so two or more of them are a synchronizer.
+    No logic stands before or between the registers, so two or more of them are a synchronizer. If `masked`, the
+    bits that leave are ANDed with `i_mask`.
     """
 
     i_bits: Signal
+    i_mask: Signal
     o_bits: Signal
 
-    def __init__(self, fabric: Fabric, *, width: int, stages: int, inverted: bool, reversed: bool) -> None:
-        pipeline, i_bits = Pipeline(fabric), Signal(width)
+    def __init__(
+        self, fabric: Fabric, *, width: int, stages: int, inverted: bool, reversed: bool, masked: bool = False
+    ) -> None:
+        pipeline, i_bits, i_mask = Pipeline(fabric), Signal(width), Signal(width * masked)
         held = pipeline.hold("bits", i_bits)
         pipeline.wait_until(stages)
         bits = pipeline.fetch(held)
@@ -25,4 +29,7 @@ class InputStage(Stage):
             bits = gather(bits, range(width)[::-1])
         if inverted:
             bits = join(~bits[piece] for piece in pieces(width))
-        super().__init__(pipeline, {"i_bits": i_bits}, {"o_bits": bits})
+        if masked:
+            pipeline.spend(luts=width)
+            bits = join(bits[piece] & i_mask[piece] for piece in pieces(width))
+        super().__init__(pipeline, {"i_bits": i_bits, "i_mask": i_mask}, {"o_bits": bits})

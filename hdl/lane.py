@@ -3,19 +3,22 @@
 
 from dataclasses import dataclass, replace
 
-from amaranth import Cat, Signal, Value
+from amaranth import Cat, Signal
 
-from stochadc.model.plan import Plan
+from stochadc.model.compiler import PlanLike, compile_plan
+from stochadc.model.plan import PrunedCount
 
 from .banking import Banking
+from .banks import Banks
 from .coarse import Coarse
 from .counts import Counts
 from .families import fabric_of
 from .fold import Fold
 from .input_stage import InputStage
-from .logic.bits import gather
-from .logic.compressor import Layout
-from .logic.pipeline import Held, Pipeline, Stage
+from .logic.bits import gather, transpose
+from .logic.compressor import Heap, Layout
+from .logic.pipeline import Held, Pipeline, Stage, start_of
+from .votes import Votes
 from .weighted_sum import WeightedSum, needs_order
 from .window import Window
 
@@ -32,62 +35,119 @@ class Probe:
 
 
 class Lane(Stage):
-    """Input stage, counts, coarse estimator, window and weighted sum, with their latencies matched."""
+    """Turns one sample's comparator bits into its table index: the boxes of the datapath, with matched latencies.
+
+    `o_first` is the window's lowest level, and has no bits if the index is absolute. `i_mask` has bits only under
+    `calibration = "prune"`.
+    """
 
     i_bits: Signal
+    i_mask: Signal
     o_index: Signal
     o_first: Signal
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, source: PlanLike) -> None:
+        self._plan = plan = compile_plan(source)
         array, backend = plan.spec.array, plan.spec.backend
-        fabric = fabric_of(backend)
-        levels, redundancy, moves = plan.levels, plan.redundancy, plan.positions > 1
-        if plan.fold and levels >= 12 * plan.window:
+        self._fabric = fabric = fabric_of(backend)
+        if plan.fold and plan.levels >= 12 * plan.window:
             # So deep a fold is most of the LUTs and has few flip-flops, which leaves those to the other stages.
-            fabric = replace(fabric, free_flip_flops=3 * fabric.free_flip_flops)
-        self._pipeline, i_bits = Pipeline(fabric), Signal(plan.comparators)
+            self._fabric = fabric = replace(fabric, free_flip_flops=3 * fabric.free_flip_flops)
+        self._pipeline = pipeline = Pipeline(fabric)
         self.probes: list[Probe] = []
         self.stages: dict[str, Stage] = {}
-        banking = Banking(levels=levels, window=plan.window, fold=plan.fold, in_order=needs_order(plan))
-        counted = plan.window if plan.fold else levels
 
+        i_bits, pruned = Signal(plan.comparators), isinstance(plan.output, PrunedCount)
         entry = InputStage(
-            fabric, width=len(i_bits), stages=backend.input_stages, inverted=array.inverted, reversed=array.reversed
+            fabric,
+            width=len(i_bits),
+            stages=backend.input_stages,
+            inverted=array.inverted,
+            reversed=array.reversed,
+            masked=pruned,
         )
-        [bits] = self._add("input_stage", entry, i_bits=self._held(i_bits, 0))
-        first, due = self._held(Cat(), 0), 0
-        if moves:
-            coarse = Coarse(fabric, levels=levels, waiting_bits=counted * redundancy.bit_length())
-            leaders = gather(bits.copies[0], range(0, plan.comparators, redundancy))
-            estimate, rough = self._add("coarse", coarse, i_bits=self._held(leaders, bits.cycle))
-            banking = replace(banking, rough=coarse.rough_layout)
-            due = estimate.cycle + banking.lead(fabric)
-        if moves and plan.fold:
-            [bits] = self._add("fold", Fold(fabric, levels=levels, redundancy=redundancy, window=counted), i_bits=bits)
-        wait = max(0, due - bits.cycle)
-        counts = Counts(fabric, levels=counted, redundancy=redundancy, selected=plan.window, wait=wait)
-        [selected] = self._add("counts", counts, i_bits=bits)
-        layout = counts.layout
-        self._probe("counts", selected, layout)
-        if moves:
-            self._probe("coarse", estimate)
-            window = Window(fabric, banking, layout, redundancy=redundancy)
-            # The window keeps time by Q and wants the counts `lead` clocks after it.
-            retimed = self._held(selected.copies[0], selected.cycle - banking.lead(fabric))
-            first, selected = self._add("window", window, i_coarse=estimate, i_rough=rough, i_counts=retimed)
-            self._probe("first", first)
-            layout = window.layout
-            self._probe("window", selected, layout, bank_order=not banking.in_order)
-        [index] = self._add("weighted_sum", WeightedSum(fabric, plan, layout), i_window=selected, i_first=first)
-        self._probe("index", index)
+        i_mask = Signal(len(entry.i_mask))
+        [bits] = self._add("input_stage", entry, i_bits=Held("bits", 0, [i_bits]), i_mask=Held("mask", 0, [i_mask]))
+        if plan.positions == 1:
+            first, window = Heap.binary(Held("first", 0, [Cat()])), self._count(bits, plan.levels)
+        elif plan.selects_by_steps:
+            first, window = self._select_by_steps(bits)
+        else:
+            first, window = self._select_by_coarse(bits)
+        index = self._sum(window, first)
 
-        pipeline = self._pipeline
-        pipeline.cycle = index.cycle
-        super().__init__(pipeline, {"i_bits": i_bits}, {"o_index": index.copies[0], "o_first": pipeline.fetch(first)})
+        pipeline.time = max(index.time, first.bits.time)
+        o_first = Cat() if plan.absolute else pipeline.fetch(first.bits)
+        super().__init__(
+            pipeline, {"i_bits": i_bits, "i_mask": i_mask}, {"o_index": pipeline.fetch(index), "o_first": o_first}
+        )
 
-    @staticmethod
-    def _held(value: Value, cycle: int) -> Held:
-        return Held("bits", cycle, [value])
+    def _votes(self, bits: Held, levels: range) -> Held:
+        size, voters = self._plan.redundancy, self._plan.voters
+        places = [level * size + voter for level in levels for voter in range(voters)]
+        leaders = bits.rewired("voters", gather(bits.copies[0], places))
+        if voters == 1:
+            return leaders
+        votes = Votes(self._fabric, levels=len(levels), voters=voters, start=bits.ready)
+        return self._add("votes", votes, i_bits=leaders)[0]
+
+    def _count(self, bits: Held, levels: int, *, wait: int = 0) -> Heap:
+        plan = self._plan
+        counts = Counts(
+            self._fabric, levels=levels, redundancy=plan.redundancy, selected=plan.window, wait=wait, start=bits.ready
+        )
+        return self._probe("counts", Heap(counts.layout, self._add("counts", counts, i_bits=bits)[0]))
+
+    def _select_by_steps(self, bits: Held) -> tuple[Heap, Heap]:
+        """The window's lowest level and its bits, as `select = "vote"` finds them without `Q`."""
+        plan, lowest = self._plan, self._plan.window // 2
+        steps = self._votes(bits, range(lowest, lowest + plan.positions - 1))
+        first = Heap(Layout((0,) * (plan.positions - 1)), steps)
+        # The steps join the sum just as they are, unless they have yet to be multiplied or looked up.
+        if not plan.absolute or plan.redundancy.bit_count() > 1:
+            adder = Coarse(self._fabric, levels=plan.positions - 1, start=steps.ready)
+            first = Heap.binary(self._add("coarse", adder, i_bits=steps)[0])
+        size, start = plan.redundancy, start_of(steps, bits)
+        banks = Banks(self._fabric, levels=plan.levels, window=plan.window, size=size, start=start)
+        [live] = self._add("banks", banks, i_steps=steps, i_bits=bits)
+        window = Heap(Layout((0,) * size, plan.window), live.rewired("banks", transpose(live.copies[0], plan.window)))
+        return self._probe("first", first), self._probe("counts", window)
+
+    def _select_by_coarse(self, bits: Held) -> tuple[Heap, Heap]:
+        """The window's lowest level and its counts, as `Q` selects them."""
+        plan, fabric = self._plan, self._fabric
+        counted = plan.window if plan.fold else plan.levels
+        votes = self._votes(bits, range(plan.levels))
+        waiting_bits = counted * plan.redundancy.bit_length()
+        coarse = Coarse(fabric, levels=plan.levels, waiting_bits=waiting_bits, start=votes.ready)
+        estimate, rough = self._add("coarse", coarse, i_bits=votes)
+        self._probe("coarse", Heap.binary(estimate))
+        banking = Banking(
+            levels=plan.levels,
+            window=plan.window,
+            fold=plan.fold,
+            in_order=needs_order(plan),
+            rough=coarse.rough_layout,
+        )
+        if plan.fold:
+            fold = Fold(fabric, levels=plan.levels, redundancy=plan.redundancy, window=counted, start=bits.ready)
+            [bits] = self._add("fold", fold, i_bits=bits)
+        lead = banking.lead(fabric)
+        counts = self._count(bits, counted, wait=max(0, estimate.cycle + lead - bits.cycle))
+        box = Window(fabric, banking, counts.layout, redundancy=plan.redundancy)
+        first, window = self._add("window", box, i_coarse=estimate, i_rough=rough, i_counts=counts.bits.earlier(lead))
+        return self._probe("first", Heap.binary(first)), self._probe(
+            "window", Heap(box.layout, window), bank_order=not banking.in_order
+        )
+
+    def _sum(self, window: Heap, first: Heap) -> Held:
+        lag = max(0, first.bits.cycle - window.bits.cycle)
+        first_time = (lag, first.bits.ready if first.bits.cycle >= window.bits.cycle else 0)
+        box = WeightedSum(
+            self._fabric, self._plan, window.layout, first.layout, start=window.bits.ready, first_time=first_time
+        )
+        [index] = self._add("weighted_sum", box, i_window=window.bits, i_first=first.bits.earlier(lag))
+        return self._probe("index", Heap.binary(index)).bits
 
     def _add(self, name: str, stage: Stage, **inputs: Held) -> list[Held]:
         """Start a stage as soon as its last input is ready, and return its outputs."""
@@ -96,8 +156,9 @@ class Lane(Stage):
         pipeline.cycle = max(held.cycle for held in inputs.values())
         pipeline.m.d.comb += [getattr(stage, port).eq(pipeline.fetch(held)) for port, held in inputs.items()]
         outputs = [port for port in stage.signature.members if port not in inputs]
-        return [Held(port[2:], pipeline.cycle + stage.latency, [getattr(stage, port)]) for port in outputs]
+        return [Held(port[2:], pipeline.cycle + stage.latency, [getattr(stage, port)], stage.end) for port in outputs]
 
-    def _probe(self, stage: str, held: Held, layout: Layout | None = None, *, bank_order: bool = False) -> None:
-        signal = self._pipeline.wire(f"probe_{stage}", held.copies[0])
-        self.probes.append(Probe(stage, signal, held.cycle, layout or Layout.binary(len(signal)), bank_order))
+    def _probe(self, stage: str, heap: Heap, *, bank_order: bool = False) -> Heap:
+        signal = self._pipeline.wire(f"probe_{stage}", heap.bits.copies[0])
+        self.probes.append(Probe(stage, signal, heap.bits.cycle, heap.layout, bank_order))
+        return heap

@@ -23,7 +23,11 @@ class OutputTable(Stage):
     o_clipped: Signal
 
     def __init__(self, fabric: Fabric, plan: Plan, *, index_bits: int) -> None:
-        pipeline, i_index, i_first = Pipeline(fabric), Signal(index_bits), Signal(range(plan.positions))
+        pipeline, i_index, i_first = (
+            Pipeline(fabric),
+            Signal(index_bits),
+            Signal(0 if plan.absolute else range(plan.positions)),
+        )
         index, first = pipeline.hold("index", i_index), pipeline.hold("first", i_first)
         if isinstance(plan.output, AbsoluteTable):
             code, clipped = _absolute(pipeline, plan, plan.output, index)

@@ -9,7 +9,7 @@ from .logic.bits import gather, join
 from .logic.compressor import Heap, Layout, add_up, combine, compress
 from .logic.fabric import Fabric
 from .logic.lookup import bit_columns, logic_lookup
-from .logic.pipeline import Held, Pipeline, Stage
+from .logic.pipeline import Held, Pipeline, Stage, Time
 from .logic.schedule import Leftover
 
 
@@ -19,23 +19,39 @@ def needs_order(plan: Plan) -> bool:
 
 
 class WeightedSum(Stage):
-    """Gives the table index: `S`, plus `first × r` when the index is absolute. There are no multipliers."""
+    """Gives the table index: `S`, plus `first × r` when the index is absolute. There are no multipliers.
+
+    The window comes in the form `window`. Its lowest level comes in the form `first`, at `first_time`.
+    """
 
     i_window: Signal
     i_first: Signal
     o_index: Signal
 
-    def __init__(self, fabric: Fabric, plan: Plan, window: Layout) -> None:
-        pipeline, i_window, i_first = Pipeline(fabric), Signal(window.width), Signal(range(plan.positions))
-        counts, first = pipeline.hold("window", i_window), pipeline.hold("first", i_first)
+    def __init__(
+        self, fabric: Fabric, plan: Plan, window: Layout, first: Layout, *, start: float = 0, first_time: Time = (0, 0)
+    ) -> None:
+        pipeline, i_window, i_first = Pipeline(fabric, start), Signal(window.width), Signal(first.width)
+        counts, lowest = pipeline.hold("window", i_window), Held("first", first_time[0], [i_first], first_time[1])
         if len(plan.weights) == 1:
             terms = _constant_terms(pipeline, plan, Heap(window, counts))
         else:
-            terms = _looked_up_terms(pipeline, plan, Heap(window, counts), first)
+            terms = _looked_up_terms(pipeline, plan, Heap(window, counts), lowest)
         if plan.absolute:
-            terms.append((Heap.binary(first), plan.redundancy))
+            if lowest.cycle > pipeline.cycle:
+                waiting = Leftover(luts=2, flip_flops=1, due=lowest.cycle - pipeline.cycle)
+                early = combine(pipeline, "counts", terms)
+                terms = [(compress(pipeline, "early", early, width=plan.max_sum.bit_length(), leftover=waiting), 1)]
+            pipeline.time = max(pipeline.time, lowest.time)
+            terms.append((Heap(first, lowest), plan.redundancy))
         width = max(1, plan.comparators if plan.absolute else plan.max_sum).bit_length()
-        total = add_up(pipeline, "sum", combine(pipeline, "terms", terms), width=width, waiting_bits=len(i_first))
+        total = add_up(
+            pipeline,
+            "sum",
+            combine(pipeline, "terms", terms),
+            width=width,
+            waiting_bits=0 if plan.absolute else len(i_first),
+        )
         pipeline.close_cycle()
         super().__init__(pipeline, {"i_window": i_window, "i_first": i_first}, {"o_index": pipeline.fetch(total)})
 

@@ -31,7 +31,7 @@ class Window(Stage):
         first = logic_lookup(
             pipeline, "first", coarse, bit_columns(banking.first, (banking.positions - 1).bit_length())
         )
-        placed, stepped = pipeline.time, (-1, 0)
+        placed, stepped = pipeline.time, (-1, 0.0)
         self.layout = counts
         for step, decoder in enumerate(banking.decoders(fabric)):
             # Each step's controls are decoded beside the steps before it.

@@ -35,9 +35,11 @@ def specs(draw, max_levels=24, max_redundancy=20):
     uneven = draw(st.booleans()) and count > 2
     estimator = draw(st.sampled_from(["ml", "ml", "linear"]))
     weights = draw(st.sampled_from([None, "unit"] if uneven and estimator == "ml" else [None, "unit", "likelihood"]))
+    redundancy, select = draw(st.integers(1, max_redundancy)), draw(st.sampled_from(["exact", "fold", "vote", "vote"]))
+    voters = st.sampled_from([None, *range(1, min(redundancy, 7) + 1, 2)])
     return make_spec(
         [level + 0.3 * (level % 3) for level in range(count)] if uneven else count,
-        draw(st.integers(1, max_redundancy)),
+        redundancy,
         draw(st.sampled_from([0.05, 0.3, 1.0, 2.5])),
         array={
             "inverted": draw(st.booleans()),
@@ -46,7 +48,8 @@ def specs(draw, max_levels=24, max_redundancy=20):
         },
         offsets={"distribution": draw(st.sampled_from(["normal", "logistic", "laplace", "uniform"]))},
         window=draw(st.none() | st.integers(1, count)),
-        select=draw(st.sampled_from(["exact", "fold"])),
+        select=select,
+        **({"voters": draw(voters)} if select == "vote" else {}),
         estimator=estimator,
         weights=weights,
         weight_bits=draw(st.none() | st.integers(2, 5)) if weights == "likelihood" else None,

@@ -42,7 +42,12 @@ def transpose(value: Value, rows: int) -> Value:
     return join(gather(value, order[start : start + 256]) | 0 for start in range(0, len(order), 256))
 
 
+def spread(bit: Value, width: int) -> Value:
+    """`width` copies of a bit, as one operator, which simulates faster than a concatenation."""
+    return (bit.as_signed() | Const(0, width))[:width]
+
+
 def choose(select: Value, one: Value, zero: Value) -> Value:
     """`Mux` as gates. Yosys would move a multiplexer with a constant input onto a flip-flop's slow reset pin."""
-    mask = (select.as_signed() | Const(0, len(one)))[: len(one)] if len(select) == 1 else select
+    mask = spread(select, len(one)) if len(select) == 1 else select
     return one & mask | zero & ~mask

@@ -1,7 +1,7 @@
 # amaranth: UnusedElaboratable=no
 """Placing registers by logic depth."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 
 from amaranth import Module, Signal, Value
 from amaranth.lib import wiring
@@ -10,6 +10,7 @@ from .bits import join, pieces
 from .fabric import Fabric
 
 LUT_LEVEL_SUFFIX = "_luts"
+Time = tuple[int, float]  # a cycle, and the levels of logic used up in it
 
 
 @dataclass
@@ -18,30 +19,51 @@ class Held:
 
     name: str
     cycle: int
-    copies: list[Value] = field(default_factory=list)
+    copies: list[Value]
+    ready: float = 0  # the levels of logic between the cycle's start and the first copy
     # Bits that are always one. Synthesis removes their registers only if those start as one, too.
     ones: int = 0
+
+    @property
+    def time(self) -> Time:
+        return self.cycle, self.ready
+
+    def ready_in(self, cycle: int) -> float:
+        return self.ready if cycle == self.cycle else 0
+
+    def rewired(self, name: str, value: Value) -> "Held":
+        """A value that takes no logic to make from this one."""
+        return Held(name, self.cycle, [value], self.ready)
+
+    def earlier(self, clocks: int) -> "Held":
+        """This value for a stage that wants it `clocks` after its other inputs."""
+        return replace(self, cycle=self.cycle - clocks)
+
+
+def start_of(*inputs: Held) -> float:
+    """The levels of logic that are used up when the last of these is ready."""
+    return max(held.time for held in inputs)[1]
 
 
 class Pipeline:
     """Logic is added in order. `spend` moves time on, and `fetch` registers a value as often as that needs."""
 
-    def __init__(self, fabric: Fabric) -> None:
+    def __init__(self, fabric: Fabric, start: float = 0) -> None:
         self.m, self.fabric = Module(), fabric
         self.cycle = 0
-        self.levels_used = 0
+        self.levels_used = start
         self.luts = self.flip_flops = 0  # as planned, for the area estimate
 
     @property
-    def time(self) -> tuple[int, int]:
+    def time(self) -> Time:
         """Set it back to lay out logic that runs beside what was added since."""
         return self.cycle, self.levels_used
 
     @time.setter
-    def time(self, value: tuple[int, int]) -> None:
+    def time(self, value: Time) -> None:
         self.cycle, self.levels_used = value
 
-    def spend(self, levels: int = 1, *, luts: int = 0) -> None:
+    def spend(self, levels: float = 1, *, luts: int = 0) -> None:
         """Make room for logic this many LUTs deep, in a new cycle if the present one is too full."""
         if self.levels_used + levels > self.fabric.depth:
             self.close_cycle()
@@ -74,7 +96,8 @@ class Pipeline:
         return signal
 
     def hold(self, name: str, value: Value, *, ones: int = 0) -> Held:
-        return Held(name, self.cycle, [value if isinstance(value, Signal) else self.wire(name, value)], ones)
+        signal = value if isinstance(value, Signal) else self.wire(name, value)
+        return Held(name, self.cycle, [signal], self.levels_used, ones)
 
     def fetch(self, held: Held) -> Value:
         while held.cycle + len(held.copies) <= self.cycle:
@@ -93,7 +116,8 @@ class Pipeline:
 class Stage(wiring.Component):
     """A box of the datapath. It takes one sample every clock and answers `latency` clocks later.
 
-    Its logic is laid out when it is constructed, since the latency and the port widths come out of that.
+    Its logic is laid out when it is constructed, since the latency and the port widths come out of that. Where
+    a stage takes `start`, its inputs come that many levels of logic into their clock; its outputs come `end` levels in.
     """
 
     def __init__(self, pipeline: Pipeline, inputs: dict[str, Signal], outputs: dict[str, Value]) -> None:
@@ -102,7 +126,7 @@ class Stage(wiring.Component):
         for name, signal in inputs.items():
             setattr(self, name, signal)
         pipeline.m.d.comb += [getattr(self, name).eq(value) for name, value in outputs.items()]
-        self._module, self.latency = pipeline.m, pipeline.cycle
+        self._module, self.latency, self.end = pipeline.m, pipeline.cycle, pipeline.levels_used
         self.luts, self.flip_flops = pipeline.luts, pipeline.flip_flops
 
     def elaborate(self, platform: object) -> Module:

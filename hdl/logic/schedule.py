@@ -59,7 +59,7 @@ class _State:
     luts: int = 0
     flip_flops: int = 0
     cycle: int = 0
-    levels_used: int = 0
+    levels_used: float = 0
     layers: tuple[Layer, ...] = ()
 
 
@@ -146,7 +146,7 @@ def _after(state: _State, layer: Layer, fabric: Fabric, waiting_bits: int) -> _S
 
 @cache
 def schedule(
-    heights: Heights, fabric: Fabric, *, levels_used: int = 0, waiting_bits: int = 0, leftover: Leftover | None = None
+    heights: Heights, fabric: Fabric, *, levels_used: float = 0, waiting_bits: int = 0, leftover: Leftover | None = None
 ) -> tuple[Layer, ...]:
     """The layers of least area that a beam search finds.
 
@@ -176,7 +176,7 @@ def schedule(
     best = _State(heights, levels_used=levels_used)
     beam, to_beat = [best], total(best)
     while beam:
-        reached: dict[tuple[Heights, int, int], _State] = {}
+        reached: dict[tuple[Heights, int, float], _State] = {}
         for state in beam:
             for layer in _options(state.heights, fabric, chains=leftover is None) if max(state.heights) > 1 else ():
                 new = _after(state, layer, fabric, waiting_bits)

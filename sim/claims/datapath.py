@@ -3,18 +3,21 @@
 from amaranth import Array, Cat, Const, Mux, Signal, Value
 
 from stochadc.hdl.banking import Banking
+from stochadc.hdl.banks import Banks
+from stochadc.hdl.calibration.mask import LoadableMask
 from stochadc.hdl.coarse import Coarse
 from stochadc.hdl.core import Core
 from stochadc.hdl.counts import Counts
 from stochadc.hdl.logic.compressor import Layout
 from stochadc.hdl.logic.delay import delayed
 from stochadc.hdl.logic.fabric import Fabric
+from stochadc.hdl.votes import Votes
 from stochadc.hdl.window import Window
 from stochadc.model.compiler import PlanLike
 from stochadc.model.table_port import table_entries
 
 from .claim import Claim, Fault, implies
-from .plain_core import named, plain_entry, plain_first, plain_index, plain_sum, plain_window
+from .plain_core import named, plain_banks, plain_entry, plain_first, plain_index, plain_sum, plain_window
 
 _ANY_REGISTER = r"\w+"
 # Wrong only when every input is zero, which random inputs would hardly meet.
@@ -56,6 +59,21 @@ def coarse_is_a_sum(fabric: Fabric, *, levels: int) -> Claim:
     claim.m.submodules.dut = dut
     claim.drive(dut, "i_bits")
     return claim.state([_equal_later(claim, dut.o_coarse, plain_sum(dut.i_bits), dut.latency)])
+
+
+def votes_select_live_levels(fabric: Fabric, *, steps: int, window: int, redundancy: int, voters: int) -> Claim:
+    """For any votes, in order or not. It needs no counting, so it is quick at any size."""
+    votes = Votes(fabric, levels=steps, voters=voters)
+    dut = Banks(fabric, levels=steps + window, window=window, size=redundancy, start=votes.end)
+    latency = votes.latency + dut.latency
+    claim = Claim(clocks=latency + 2, faults=[Fault("dut", _ANY_REGISTER)])
+    m, bits = claim.m, claim.free("bits", len(dut.i_bits))
+    m.submodules.dut, m.submodules.votes = dut, votes
+    claim.drive(votes, "i_bits")
+    m.d.comb += [dut.i_steps.eq(votes.o_votes), dut.i_bits.eq(delayed(m, "bits", bits, votes.latency))]
+    majorities = [plain_sum(votes.i_bits.word_select(step, voters)) > voters // 2 for step in range(steps)]
+    levels = [bits.word_select(level, redundancy) for level in range(steps + window)]
+    return claim.state([_equal_later(claim, dut.o_bits, Cat(plain_banks(m, levels, majorities)), latency)])
 
 
 def window_is_indexing(fabric: Fabric, banking: Banking, *, redundancy: int) -> Claim:
@@ -105,8 +123,12 @@ def core_is_plain(source: PlanLike) -> Claim:
     m = claim.m
     m.submodules.dut = core
     claim.drive(core, "i_valid", "i_bits")
-    words = (core.i_bits.word_select(lane, plan.comparators) for lane in range(plan.lanes))
-    entries = [delayed(m, "entry", plain_entry(m, plan, *plain_index(m, plan, word)), core.latency) for word in words]
+    # A mask meets the bits after the input registers.
+    mask = core.calibration.o_mask if isinstance(core.calibration, LoadableMask) else None
+    stages = 0 if mask is None else plan.spec.backend.input_stages
+    bits = delayed(m, "bits", core.i_bits, stages)
+    indices = (plain_index(m, plan, bits.word_select(lane, plan.comparators), mask) for lane in range(plan.lanes))
+    entries = [delayed(m, "entry", plain_entry(m, plan, *index), core.latency - stages) for index in indices]
     holds = outputs_are(core, delayed(m, "valid", core.i_valid, core.latency), entries)
     if plan.spec.backend.has_loadable_table:
         claim.drive(core, "i_table_start", "i_table_write", "i_table_entry")

@@ -37,20 +37,35 @@ def plain_window(
     return [named(m, Value.cast(Array(counts[k : k + levels - window + 1])[first])) for k in range(window)]
 
 
+def plain_banks(m: Module, levels: Sequence[Value], steps: Sequence[Value]) -> list[Value]:
+    """The OR of each bank's live levels."""
+    window = len(levels) - len(steps)
+    bounds = [Const(1)] * window + list(steps) + [Const(0)] * window
+    live = [Mux(bounds[i] & ~bounds[i + window], level, 0) for i, level in enumerate(levels)]
+    return [named(m, reduce(operator.or_, live[bank::window])) for bank in range(window)]
+
+
 def _pick(m: Module, constants: Ints, index: Value) -> Value:
     return named(m, Value.cast(Array(Const(int(constant)) for constant in constants)[index]))
 
 
-def plain_index(m: Module, plan: Plan, bits: Value) -> tuple[Value, Value]:
+def plain_index(m: Module, plan: Plan, bits: Value, mask: Value | None = None) -> tuple[Value, Value]:
     """The table index, and the window's lowest level."""
     array, redundancy, window = plan.spec.array, plan.redundancy, plan.window
     bits = bits[::-1] if array.reversed else bits
     bits = named(m, ~bits if array.inverted else bits)
+    bits = bits if mask is None else named(m, bits & mask)
     levels = [bits.word_select(level, redundancy) for level in range(plan.levels)]
-    first = plain_first(m, named(m, plain_sum(level[0] for level in levels)), plan.levels, window)
-    words = [reduce(operator.xor, levels[bank::window]) for bank in range(window)] if plan.fold else levels
-    counts = [named(m, plain_sum(named(m, word))) for word in words]
-    selected = plain_window(m, counts, first, levels=plan.levels, window=window, fold_of=plan.fold * redundancy)
+    votes = [named(m, plain_sum(level[: plan.voters]) > plan.voters // 2) for level in levels]
+    if plan.selects_by_steps:
+        steps = votes[window // 2 :][: plan.positions - 1]
+        first = named(m, plain_sum([Const(0), *steps]))
+        selected = [named(m, plain_sum(bank)) for bank in plain_banks(m, levels, steps)]
+    else:
+        first = plain_first(m, named(m, plain_sum(votes)), plan.levels, window)
+        words = [reduce(operator.xor, levels[bank::window]) for bank in range(window)] if plan.fold else levels
+        counts = [named(m, plain_sum(named(m, word))) for word in words]
+        selected = plain_window(m, counts, first, levels=plan.levels, window=window, fold_of=plan.fold * redundancy)
     rows = plan.weights.repeat(plan.positions // len(plan.weights), axis=0)
     total = plain_sum(count * _pick(m, rows[:, k], first) for k, count in enumerate(selected))
     return named(m, (total + first * redundancy if plan.absolute else total).as_unsigned()), first

@@ -22,6 +22,10 @@ GEOMETRIES = {
     "ragged-fold-lanes": lambda: make_spec(13, 7, window=5, select="fold", lanes=3, array=WIRING, input_stages=0),
     "linear-uneven": lambda: make_spec(UNEVEN, 6, 0.6, window=3, estimator="linear", family="xc7"),
     "3-bit-weights-odd-window": lambda: make_spec(16, 9, window=7, weight_bits=3, family="ice40", tables="ram"),
+    "vote-ragged-calibrated": lambda: make_spec(
+        23, 6, window=4, select="vote", calibration="table", lanes=2, family="ecp5", array=WIRING
+    ),
+    "vote-weighted": lambda: make_spec(14, 8, window=5, select="vote", voters=5, weight_bits=3, family="xc7"),
     "calibrated-lanes": lambda: make_spec(8, 4, window=4, calibration="table", lanes=2, family="ecp5"),
 }
 SIMULATORS = [("amaranth", 120), ("icarus", 300), pytest.param("verilator", 100_000, marks=pytest.mark.verilator)]

@@ -21,6 +21,11 @@ def test_coarse_is_a_sum():
     prove(datapath.coarse_is_a_sum(FAMILIES["ecp5"].fabric, levels=21))
 
 
+@pytest.mark.parametrize(("family", "voters"), [("ecp5", 3), ("xc7", 5), ("ice40", 7)])
+def test_votes_select_live_levels(family, voters):
+    prove(datapath.votes_select_live_levels(FAMILIES[family].fabric, steps=23, window=3, redundancy=4, voters=voters))
+
+
 @pytest.mark.parametrize(("fold", "in_order"), [(False, True), (True, False)])
 def test_window_is_indexing(fold, in_order):
     banking = Banking(levels=19, window=5, fold=fold, in_order=in_order)
@@ -39,6 +44,8 @@ def test_window_is_indexing_when_a_rough_q_starts_it():
         make_spec(5, 3, window=4, weight_bits=2),
         make_spec(5, 2, window=2, select="fold", estimator="linear", array={"inverted": True, "reversed": True}),
         make_spec(3, 2, window=2, calibration="table", code_bits=3),
+        make_spec(6, 3, window=2, select="vote", weights="unit", voters=3),
+        make_spec(3, 3, calibration="prune", keep=5),
     ],
 )
 def test_core_is_plain(spec):

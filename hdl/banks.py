@@ -1,0 +1,124 @@
+"""Selecting each bank's live level with AND and OR gates."""
+
+import operator
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+
+from amaranth import Cat, Const, Signal, Value
+
+from .logic.bits import choose, join, spread
+from .logic.fabric import Fabric
+from .logic.pipeline import Held, Pipeline, Stage
+
+
+@dataclass(frozen=True)
+class _Term:
+    """Bits that go into a bank's OR, but only while `enable`, if there is one, is high."""
+
+    bits: Held
+    enable: Held | None = None
+
+    @property
+    def inputs(self) -> int:
+        return 2 if self.enable else 1
+
+    def value(self, pipeline: Pipeline) -> Value:
+        bits = pipeline.fetch(self.bits)
+        return bits & spread(pipeline.fetch(self.enable), len(bits)) if self.enable else bits
+
+
+class Banks(Stage):
+    """Gives the OR of each bank's live levels, `size` bits each; level `i` is in bank `i mod n′`.
+
+    Step `p` says that the window has moved above level `p`. Level `i` is live between step `i − n′` and step `i`.
+    The outputs are not registered, since counting them first leaves fewer bits.
+    """
+
+    i_steps: Signal
+    i_bits: Signal
+    o_bits: Signal
+
+    def __init__(self, fabric: Fabric, *, levels: int, window: int, size: int, start: float = 0) -> None:
+        self._pipeline = pipeline = Pipeline(fabric, start)
+        i_steps, i_bits = Signal(levels - window), Signal(levels * size)
+        self._window, self._size = window, size
+        self._steps = pipeline.hold("steps", i_steps)
+        self._levels = [pipeline.hold(f"level{i}", i_bits.word_select(i, size)) for i in range(levels)]
+        members = [range(bank, levels, window) for bank in range(window)]
+        # With one level of logic left in the clock, decoding the steps first would cost a register for every bit.
+        banks = self._by_steps(members) if 1 <= fabric.depth - start < 2 else self._by_live_signals(members)
+        while any(len(terms) > 1 or terms[0].enable for terms in banks):
+            banks = self._merge(banks)
+        o_bits = join(pipeline.fetch(terms[0].bits) for terms in banks)
+        super().__init__(pipeline, {"i_steps": i_steps, "i_bits": i_bits}, {"o_bits": o_bits})
+
+    def _live(self, level: int) -> Value:
+        steps = self._pipeline.fetch(self._steps)
+        reached = steps[level - self._window] if level >= self._window else Const(1)
+        return reached & ~steps[level] if level < len(steps) else reached
+
+    def _by_live_signals(self, members: list[range]) -> list[list[_Term]]:
+        pipeline, count = self._pipeline, len(self._levels)
+        pipeline.spend(luts=count)
+        lives = pipeline.lut_level("live").wire("live", Cat(map(self._live, range(count))))
+        enables = [pipeline.hold(f"live{level}", lives[level]) for level in range(count)]
+        return [[_Term(self._levels[i], enables[i] if len(bank) > 1 else None) for i in bank] for bank in members]
+
+    def _by_steps(self, members: list[range]) -> list[list[_Term]]:
+        """A first level of LUTs that read the steps themselves. Those at a bank's ends need one step fewer."""
+        pipeline, most = self._pipeline, self._pipeline.fabric.lut_inputs // 2
+        pipeline.spend()
+        place, banks = pipeline.lut_level("neighbours"), []
+        for bank in members:
+            middle = bank[most:-most]
+            pairs = [middle[low : low + 2] for low in range(0, len(middle), 2)]
+            groups = [bank[:most], *pairs, bank[most + len(middle) :]]
+            banks.append([self._neighbours(place, group, whole=group not in pairs) for group in groups if group])
+        return banks
+
+    def _neighbours(self, place: Pipeline, group: Sequence[int], *, whole: bool) -> _Term:
+        """One term for levels that follow each other in a bank."""
+        pipeline, name = self._pipeline, "levels_" + "_".join(map(str, group))
+        lives = [place.wire(f"live{level}", self._live(level)) for level in group]
+        if len(group) == 1:
+            return _Term(self._levels[group[0]], pipeline.hold(f"live{group[0]}", lives[0]))
+        pipeline.luts += self._size
+        words = [pipeline.fetch(self._levels[level]) for level in group]
+        if whole or pipeline.fabric.lut_inputs > 4:
+            live_words = (word & spread(live, self._size) for word, live in zip(words, lives, strict=True))
+            return _Term(pipeline.hold(name, place.wire(name, reduce(operator.or_, live_words))))
+        # Two neighbours are never both live, and the step between them says which of them may be.
+        either = place.wire(name, choose(pipeline.fetch(self._steps)[group[0]], words[1], words[0]))
+        enable = place.wire(f"{name}_live", lives[0] | lives[1])
+        return _Term(pipeline.hold(name, either), pipeline.hold(f"{name}_live", enable))
+
+    def _merge(self, banks: list[list[_Term]]) -> list[list[_Term]]:
+        """One more level of logic, in which each gate takes as many of a bank's terms as it has inputs for."""
+        pipeline, left = self._pipeline, sum(term.inputs for terms in banks for term in terms)
+        pipeline.spend()
+        place, merged = pipeline.lut_level(f"merge{left}"), []
+        for bank, terms in enumerate(banks):
+            merged.append(list[_Term]())
+            for number, group in enumerate(_packed(terms, pipeline.fabric.lut_inputs)):
+                if len(group) == 1 and not (len(terms) == 1 and group[0].enable):
+                    merged[-1] += group
+                    continue
+                name = f"bank{bank}_merge{left}_{number}"
+                value = place.wire(name, reduce(operator.or_, (term.value(pipeline) for term in group)))
+                merged[-1].append(_Term(pipeline.hold(name, value)))
+                pipeline.luts += self._size
+        return merged
+
+
+def _packed(terms: list[_Term], inputs: int) -> list[list[_Term]]:
+    """The terms in groups of at most so many inputs."""
+    groups: list[list[_Term]] = []
+    room = 0
+    for term in sorted(terms, key=lambda term: -term.inputs):
+        if term.inputs > room:
+            groups.append([])
+            room = inputs
+        groups[-1].append(term)
+        room -= term.inputs
+    return groups
