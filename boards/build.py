@@ -1,7 +1,6 @@
 """From a spec to a board's bitstream, or to its Vivado project."""
 
 import json
-import re
 import shutil
 import tempfile
 from contextlib import ExitStack
@@ -10,7 +9,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from stochadc.hdl.families import FAMILIES, PLACER_REPORT
+from stochadc.hdl.families import FAMILIES
+from stochadc.hdl.synthesis.placer import Placement, explaining_misfit, listed
 from stochadc.hdl.tools import run_tool
 from stochadc.model.compiler import PlanLike, compile_plan
 from stochadc.model.errors import CheckError, InputError
@@ -27,17 +27,12 @@ from .protocol import BAUD, REQUEST, sample_layout
 from .top import BoardTop, used_resources
 
 NAME = "top"
-_RESOURCES = {
-    "ICESTORM_LC": "logic cells",
-    "ICESTORM_RAM": "block RAMs",
-    "TRELLIS_COMB": "LUTs",
-    "TRELLIS_FF": "flip-flops",
-    "DP16KD": "block RAMs",
-}
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Build:
+    """What `build_board` made."""
+
     board: str
     device: str
     product: str  # the file name of the bitstream, or of Vivado's script
@@ -48,12 +43,15 @@ class Build:
     max_mhz: float | None = None  # by nextpnr's timing analysis; None for a Vivado project
     usage: dict[str, tuple[int, int]] | None = None  # used and available
 
+    def __repr__(self) -> str:
+        return f"<Build for {self.board}: {self.product}, {self.mhz:g} MHz>"
+
     def figures(self) -> dict[str, Any]:
         return asdict(self)
 
     def summary(self) -> str:
         timing = f"met, up to {self.max_mhz:.1f} MHz" if self.max_mhz else "not checked until Vivado runs"
-        area = _listed(self.usage) if self.usage else "not known until Vivado runs"
+        area = listed(self.usage) if self.usage else "not known until Vivado runs"
         return (
             f"device   {self.device}\nclock    {self.mhz:g} MHz; timing {timing}\n"
             f"area     {area}\nbuffer   {self.buffer_samples} samples"
@@ -124,29 +122,14 @@ def _write_sources(
 
 def _run_toolchain(build: Build, folder: Path) -> Build:
     script = json.loads((folder / f"build_{NAME}.json").read_text(encoding="utf-8"))
-    for tool, *arguments in script["commands"]:
-        try:
+    with explaining_misfit(folder, build.device):
+        for tool, *arguments in script["commands"]:
             run_tool(tool, *arguments, folder=folder)
-        except CheckError:
-            if over := {kind: counts for kind, counts in _usage(folder).items() if counts[0] > counts[1]}:
-                raise CheckError(f"the design does not fit the {build.device}: it needs {_listed(over)}") from None
-            raise
-    clocks = json.loads((folder / PLACER_REPORT).read_text(encoding="utf-8"))["fmax"]
-    max_mhz = min(clock["achieved"] for clock in clocks.values())
+    placement = Placement.read(folder)
+    max_mhz = min(clock.mhz for clock in placement.clocks.values())
     if max_mhz < build.mhz:
         raise CheckError(
             f"timing is not met on the {build.device}: the design reaches {max_mhz:.1f} MHz and its clock is "
             f"{build.mhz:g} MHz; lower `mhz` or backend.logic_depth"
         )
-    return replace(build, max_mhz=max_mhz, usage=_usage(folder))
-
-
-def _usage(folder: Path) -> dict[str, tuple[int, int]]:
-    """From the placer's log, which unlike its report is written even when the design does not fit."""
-    log = "".join(path.read_text(encoding="utf-8") for path in folder.glob("*.tim"))
-    rows = re.findall(r"(\w+): +(\d+)/ *(\d+) +\d+%", log)
-    return {_RESOURCES[cell]: (int(used), int(total)) for cell, used, total in rows if cell in _RESOURCES}
-
-
-def _listed(usage: dict[str, tuple[int, int]]) -> str:
-    return ", ".join(f"{used} of {total} {kind}" for kind, (used, total) in usage.items())
+    return replace(build, max_mhz=max_mhz, usage=placement.resources)

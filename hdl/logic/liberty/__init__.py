@@ -1,6 +1,6 @@
 """Reading a standard-cell library from a Liberty file, plain or gzipped.
 
-Only gates and plain rising-edge flip-flops are kept. Cells are known by their functions, never by their names.
+Only gates and rising-edge D flip-flops are kept. Cells are known by their functions, never by their names.
 """
 
 import gzip
@@ -17,7 +17,7 @@ from pathlib import Path
 
 from stochadc.model.errors import InputError
 
-from .cells import Arc, Cell, InternalEnergy, Library, Table
+from .cells import Arc, Cell, InternalEnergy, Library, Override, Table
 from .syntax import Function, Group, items, parse_function, parse_groups
 
 _MOST_BYTES = 1 << 30
@@ -53,7 +53,7 @@ def _read(path: Path, _modified: int, _size: int) -> Library:
     if len(groups) != 1:
         raise ValueError(f"it must hold one library group, and has {len(groups)}")
     library = _Reader(groups[0]).library()
-    if not any(cell.clock for cell in library.cells.values()):
+    if not any(cell.clock and not cell.overrides for cell in library.cells.values()):
         raise ValueError("it has no usable rising-edge D flip-flop without set, reset or enable")
     if not library.gate(lambda a: ~a) or not library.buffers:
         raise ValueError("it needs a usable inverter and buffer, with delay tables")
@@ -73,6 +73,19 @@ def _numbers(text: str, scale: float) -> list[float]:
     if not math.isfinite(sum(numbers)):
         raise ValueError("a table holds a number that is not finite")
     return numbers
+
+
+def _next_state(state: Group, data: str) -> tuple[Function, dict[str, Override]]:
+    """A flip-flop's next value, and the pins that set or clear it without a clock."""
+    following, overrides = Function(data), {}
+    for kind in ("clear", "preset"):
+        if kind in state.attributes:
+            active = parse_function(state.attributes[kind])
+            terms = following, active if kind == "preset" else Function("~", (active,))
+            following = Function("|" if kind == "preset" else "&", terms)
+            for pin in sorted(active.pins):
+                overrides[pin] = Override(active=bool(active(dict.fromkeys(active.pins, -1))), value=kind == "preset")
+    return following, overrides
 
 
 class _Reader:
@@ -138,21 +151,20 @@ class _Reader:
             return None
         functions = {name: parse_function(pins[name].attributes["function"]) for name in outputs}
         capacitance = {name: self._capacitance(pins[name]) for name in inputs}
-        clock = None
+        clock, overrides = None, dict[str, Override]()
         setups: tuple[Table, ...] = ()
         for state in group.all("ff"):
             clock, data = (
                 parse_function(state.attributes.get(key, "0")).symbol for key in ("clocked_on", "next_state")
             )
+            following, overrides = _next_state(state, data)
             held = [Function(name) for name in items(state.name)[:1]]
-            functions = {name: Function(data) for name, function in functions.items() if function in held}
-            if (
-                sorted(inputs) != sorted((clock, data))
-                or len(functions) != 1
-                or not (setups := self._setups(pins[data]))
-            ):
+            functions = {name: following for name, function in functions.items() if function in held}
+            if sorted(inputs) != sorted((clock, data, *overrides)) or len(functions) != 1:
                 return None
-            inputs = [data]
+            if not (setups := self._setups(pins[data])):
+                return None
+            inputs = [data, *overrides]
         if set().union(*(function.pins for function in functions.values())) != set(inputs):
             return None
         arcs = tuple(arc for name in functions for arc in self._arcs(name, pins[name]) if arc.input in capacitance)
@@ -175,6 +187,7 @@ class _Reader:
             energies=tuple(each for name in (*capacitance, *functions) for each in self._energies(name, pins[name])),
             clock=clock,
             setups=setups,
+            overrides=overrides,
         )
 
     def _capacitance(self, pin: Group) -> tuple[float, float]:

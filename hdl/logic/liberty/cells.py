@@ -58,9 +58,17 @@ class InternalEnergy:
     energy: Table
 
 
+@dataclass(frozen=True, kw_only=True)
+class Override:
+    """An asynchronous set or clear: while its pin is at the level `active`, the flip-flop holds `value`."""
+
+    active: bool
+    value: bool
+
+
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Cell:
-    """A gate, or a flip-flop that takes its one input on the rising edge of `clock`."""
+    """A gate, or a flip-flop that takes its first input on the rising edge of `clock`."""
 
     name: str
     area: float
@@ -74,6 +82,7 @@ class Cell:
     energies: tuple[InternalEnergy, ...]
     clock: str | None = None
     setups: tuple[Table, ...] = ()  # for falling data, and for rising
+    overrides: Mapping[str, Override] = field(default_factory=dict)  # a flip-flop's other inputs
 
     def __repr__(self) -> str:
         return f"<Cell {self.name}: {', '.join(self.inputs)} -> {', '.join(self.outputs)}; {self.area:g} µm²>"
@@ -127,7 +136,11 @@ class Library:
 
         Each has its `inputs` in the order of the arguments, and its `outputs` in that of a returned tuple.
         """
-        wanted, found = truth_tables(function, count := function.__code__.co_argcount), []
+        return self.with_truth(truth_tables(function, count := function.__code__.co_argcount), count)
+
+    def with_truth(self, wanted: tuple[int, ...], count: int) -> list[Cell]:
+        """`matching`, for the `truth_tables` of a function of `count` inputs."""
+        found = []
         for cell in self.cells.values():
             if not cell.clock and (len(cell.inputs), len(cell.outputs)) == (count, len(wanted)):
                 for inputs in permutations(cell.inputs):
@@ -152,7 +165,7 @@ class Library:
 
     @cached_property
     def flip_flop(self) -> Cell:
-        return next(cell for cell in self.cells.values() if cell.clock)
+        return next(cell for cell in self.cells.values() if cell.clock and not cell.overrides)
 
     @cached_property
     def inverter(self) -> Cell:

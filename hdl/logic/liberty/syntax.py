@@ -70,11 +70,11 @@ class Function:
     symbol: str  # one of ~ & | ^, or with no operands a pin's name, 0 or 1
     operands: tuple["Function", ...] = ()
 
-    def __call__(self, pins: Mapping[str, Any]) -> Any:
-        """The value, bit by bit, for integers or arrays of them."""
+    def __call__(self, pins: Mapping[str, Any], ones: Any = -1) -> Any:
+        """The value, bit by bit, for integers or arrays of them. `ones` is what the constant 1 stands for."""
         if not self.operands:
-            return -int(self.symbol) if self.symbol in ("0", "1") else pins[self.symbol]
-        values = [operand(pins) for operand in self.operands]
+            return ones * int(self.symbol) if self.symbol in ("0", "1") else pins[self.symbol]
+        values = [operand(pins, ones) for operand in self.operands]
         return ~values[0] if self.symbol == "~" else reduce(_OPERATORS[self.symbol], values)
 
     @property
