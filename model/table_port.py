@@ -3,19 +3,20 @@
 import numpy as np
 
 from .arrays import Ints
-from .plan import Plan
+from .compiler import PlanLike, compile_plan
 
 
-def table_entries(plan: Plan) -> Ints:
+def table_entries(source: PlanLike) -> Ints:
     """The `n r + 1` words to load so that a core gives this plan's codes: the code, with the clipped bit above it."""
+    plan = compile_plan(source)
     return plan.absolute_table.table | plan.absolute_table.clips.astype(np.int64) << plan.code_bits
 
 
 class TablePort:
     """Follows the port clock by clock. `entries` is the table in force."""
 
-    def __init__(self, plan: Plan) -> None:
-        self.entries = table_entries(plan)
+    def __init__(self, source: PlanLike) -> None:
+        self.entries = self._built_in = table_entries(source)
         self.loaded = False
         self._written: list[int] | None = None
 
@@ -23,14 +24,18 @@ class TablePort:
         """An on-chip run closes a load that is open."""
         self._written = None
 
-    def clock(self, *, start: bool = False, entry: int | None = None, commit: bool = False) -> bool:
+    def clock(
+        self, *, start: bool = False, entry: int | None = None, commit: bool = False, revert: bool = False
+    ) -> bool:
         """Take one clock's inputs, `entry` being None when nothing is written, and tell whether the table switches."""
         if start:
             self._written = []
         if self._written is not None and entry is not None:
             self._written.append(entry)
-        if not commit or self._written is None or len(self._written) != len(self.entries):
-            return False
-        self.entries = np.array([self.entries[0], *self._written[1:-1], self.entries[-1]])
-        self.loaded, self._written = True, None
-        return True
+        whole = self._written is not None and len(self._written) == len(self.entries)
+        if commit and whole and self._written:
+            self.entries = np.array([self.entries[0], *self._written[1:-1], self.entries[-1]])
+            self.loaded, self._written = True, None
+        if revert:
+            self.entries, self.loaded = self._built_in, False
+        return revert or (commit and whole)

@@ -76,7 +76,8 @@ class _Adder(Stage):
 class Histogram(wiring.Component):
     """Each clock, `i_count` adds one to bin `i_index` or `i_clear` empties it.
 
-    Once `i_index` has held for `read_clocks` with neither of those, `o_bin` shows its bin.
+    Once `i_index` has held for `read_clocks` with neither of those, `o_bin` shows its bin. With no update under way,
+    it follows `i_index` by `latency` clocks.
     """
 
     i_index: Signal
@@ -90,6 +91,7 @@ class Histogram(wiring.Component):
         self._merger = _Merger(fabric, index_bits=(bins - 1).bit_length(), reach=self._round_trip)
         assert len(self._merger.o_weight) <= _WEIGHT_BITS
         self._ram = Ram(depth=bins, width=width)
+        self.latency = self._merger.latency + Ram.latency
         self.read_clocks = self._merger.latency + self._round_trip + Ram.latency + 1
         super().__init__({"i_index": In(range(bins)), "i_count": In(1), "i_clear": In(1), "o_bin": Out(width)})
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from amaranth import Cat, Const, Mux, Signal
 
+from stochadc.hdl.logic.delay import flags
 from stochadc.hdl.logic.fabric import Fabric
 from stochadc.hdl.logic.lookup import logic_lookup
 from stochadc.hdl.logic.pipeline import Held, Pipeline, Stage
@@ -14,27 +15,32 @@ from stochadc.hdl.output_table import OutputTable
 from stochadc.model.plan import AbsoluteTable, Plan
 from stochadc.model.table_port import table_entries
 
-from .table_loader import update_layout
+
+def stored_entries(plan: Plan) -> int:
+    """The words in one bank. The last entry never changes, so `2**k + 1` entries take `2**k`."""
+    return min(plan.comparators + 1, 1 << (plan.comparators - 1).bit_length())
 
 
 class LoadableTable(Stage):
-    """One reader's copy of the table: the plan's entries as constants, and two banks of RAM that replace them.
+    """One reader's way to the table: the plan's entries as constants, and a read port of the RAM that replaces them.
 
-    The first and last entries never change, which keeps `2**k + 1` entries in `2**k` words. The outputs are not
-    registered, and follow `i_update` by `update_latency` clocks.
+    `o_address` and `i_word` are that port. The other outputs are not registered, and follow `i_bank` and `i_loaded` by
+    `update_latency` clocks.
     """
 
     i_index: Signal
-    i_update: Signal
+    i_bank: Signal
+    i_loaded: Signal
+    i_word: Signal
+    o_address: Signal
     o_code: Signal
     o_clipped: Signal
 
     def __init__(self, fabric: Fabric, plan: Plan) -> None:
-        pipeline, update = Pipeline(fabric), Signal(update_layout(plan))
-        m, i_index, entries = pipeline.m, Signal.like(update.index, name="i_index"), table_entries(plan)
-        index, width = pipeline.hold("index", i_index), len(update.entry)
-        address_bits = (plan.comparators - 1).bit_length()
-        stored = slice(1 << address_bits)
+        pipeline, entries, width = Pipeline(fabric), table_entries(plan), plan.code_bits + 1
+        m, i_index, i_word = pipeline.m, Signal(plan.comparators.bit_length()), Signal(width)
+        index, (i_bank, i_loaded) = pipeline.hold("index", i_index), flags("i_bank", "i_loaded")
+        address_bits, stored = (plan.comparators - 1).bit_length(), slice(stored_entries(plan))
         shortened = replace(
             plan, output=AbsoluteTable(plan.absolute_table.table[stored], plan.absolute_table.clips[stored])
         )
@@ -56,15 +62,9 @@ class LoadableTable(Stage):
         ready = pipeline.cycle
 
         pipeline.cycle = ready - self.update_latency
-        m.submodules.ram = ram = Ram(depth=2 * len(entries[stored]), width=width)
-        m.d.comb += [
-            ram.i_write.eq(update.write),
-            ram.i_write_address.eq(Cat(update.spare, update.index[:address_bits])),
-            ram.i_write_data.eq(update.entry),
-            ram.i_read_address.eq(Cat(update.bank, pipeline.fetch(index)[:address_bits])),
-        ]
-        loaded = pipeline.hold("loaded", update.loaded)
-        from_ram = Held("from_ram", pipeline.cycle + Ram.latency, [ram.o_read_data])
+        address = Cat(i_bank, pipeline.fetch(index)[:address_bits])
+        loaded = pipeline.hold("loaded", i_loaded)
+        from_ram = Held("from_ram", pipeline.cycle + Ram.latency, [i_word])
 
         # Two select bits and two data bits make the last choice a single LUT.
         pipeline.cycle = ready - 1
@@ -74,5 +74,5 @@ class LoadableTable(Stage):
         fixed, second = pipeline.fetch(source)
         end = Mux(second, Const(int(entries[-1]), width), Const(int(entries[0]), width))
         entry = pipeline.wire("entry", Mux(fixed, end, Mux(second, pipeline.fetch(from_ram), pipeline.fetch(built_in))))
-        inputs = {"i_index": i_index, "i_update": update.as_value()}
-        super().__init__(pipeline, inputs, {"o_code": entry[:-1], "o_clipped": entry[-1]})
+        inputs = {"i_index": i_index, "i_bank": i_bank, "i_loaded": i_loaded, "i_word": i_word}
+        super().__init__(pipeline, inputs, {"o_address": address, "o_code": entry[:-1], "o_clipped": entry[-1]})

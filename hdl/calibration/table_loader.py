@@ -14,7 +14,8 @@ from stochadc.model.plan import Plan
 
 def load_layout(plan: Plan) -> data.StructLayout:
     """One clock of a load. `cancel` closes a load that is open, so that it can no longer be committed."""
-    return data.StructLayout({"start": 1, "write": 1, "commit": 1, "cancel": 1, "entry": plan.code_bits + 1})
+    strobes = dict.fromkeys(("start", "write", "commit", "revert", "cancel"), 1)
+    return data.StructLayout({**strobes, "entry": plan.code_bits + 1})
 
 
 def update_layout(plan: Plan) -> data.StructLayout:
@@ -35,7 +36,7 @@ class TableLoader(Stage):
     def __init__(self, fabric: Fabric, plan: Plan) -> None:
         pipeline, load, update = Pipeline(fabric), Signal(load_layout(plan)), Signal(update_layout(plan))
         m, entry = pipeline.m, pipeline.hold("entry", load.entry)
-        strobes = delayed(m, "strobes", Cat(load.start, load.write, load.commit, load.cancel))
+        strobes = delayed(m, "strobes", Cat(load.start, load.write, load.commit, load.revert, load.cancel))
         m.submodules.counter = counter = Counter(len(update.index))
         m.d.comb += [counter.i_clear.eq(load.start), counter.i_count.eq(strobes[1])]
         pipeline.wait_until(2)
@@ -43,9 +44,10 @@ class TableLoader(Stage):
         is_last = logic_lookup(pipeline, "last", index, np.arange(1 << len(update.index))[:, None] == plan.comparators)
         pipeline.close_cycle()
 
-        start, write, commit, cancel = delayed(m, "decoded", strobes, pipeline.cycle - 1)
+        start, write, commit, revert, cancel = delayed(m, "decoded", strobes, pipeline.cycle - 1)
         last, committing = pipeline.fetch(is_last), delayed(m, "committing", commit)
         filling, whole, switched, bank, loaded = flags("filling", "whole", "switched", "bank", "loaded")
+        reverting = delayed(m, "reverting", revert, 2)
         spare = Signal(reset_less=True)  # an inverter would slow the way to the RAMs
         m.d.sync += [
             spare.eq(bank == switched),
@@ -53,7 +55,7 @@ class TableLoader(Stage):
             whole.eq(Mux(write, filling & last, whole & ~committing) & ~start & ~cancel),
             switched.eq(committing & whole),
             bank.eq(bank ^ switched),
-            loaded.eq(loaded | switched),
+            loaded.eq((loaded | switched) & ~reverting),
         ]
         pipeline.wait_until(pipeline.cycle + 3)
         m.d.comb += [
@@ -67,5 +69,5 @@ class TableLoader(Stage):
         super().__init__(
             pipeline,
             {"i_load": load.as_value()},
-            {"o_update": update.as_value(), "o_switched": delayed(m, "switched", switched)},
+            {"o_update": update.as_value(), "o_switched": delayed(m, "switched", switched | reverting)},
         )

@@ -293,12 +293,12 @@ async def calibration_on_the_chip(dut: Any) -> None:
     assert await system.read("run") == RunStatus.ABORTED
     for name, value in (("pause", 1), ("ramp_low", ramp[0]), ("ramp_span", ramp[1]), ("run_start", 1)):
         await system.write(name, value)
-    await ClockCycles(dut.clk, plan.comparators + 8)
+    await ClockCycles(dut.clk, system.core.listen_latency)
     volts: Floats = np.tile(np.linspace(*ends, period), 9)
     words = system.chip.sample(volts.repeat(plan.lanes))
     await system.feed(words)
     assert await system.read("run") == RunStatus.RUNNING
-    await ClockCycles(dut.clk, (plan.comparators + 2) * system.core.entry_clocks)
+    await ClockCycles(dut.clk, system.core.integration_clocks)
     assert await system.read("run") == RunStatus.DONE and await system.read("switched")
     run = self_calibrate(plan, golden.trace(plan, words).index[:: plan.lanes], ramp)
     assert run.status == RunStatus.DONE and await system.table() == table_entries(run.plan).tolist()

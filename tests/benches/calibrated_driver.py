@@ -38,6 +38,7 @@ def samples_of(core: Core, words: Words) -> list[Sample]:
 class _Started:
     clock: int
     ramp: tuple[int, int]
+    options: dict[str, Any]
     aborted: bool = False
     learned: bool = False
 
@@ -48,7 +49,8 @@ class _Expected:
 
     samples: dict[int, Sample] = field(default_factory=dict)
     reads: dict[int, int] = field(default_factory=dict)
-    tables: dict[int, Ints] = field(default_factory=dict)
+    bins: dict[int, int] = field(default_factory=dict)
+    tables: dict[int, tuple[Ints, bool]] = field(default_factory=dict)  # with whether it is a loaded one
 
 
 class CalibratedDriver:
@@ -67,7 +69,7 @@ class CalibratedDriver:
         self._port, self._due = TablePort(self._core.plan), _Expected()
         self._tables = deque([self._port.entries] * 2, 2)  # in force on the clock before, and on this one
         self._run: _Started | None = None
-        self._loaded = False
+        self._loaded, self.bins = False, np.zeros(len(self._port.entries), int)
         self.status = RunStatus.IDLE
 
     @property
@@ -91,15 +93,19 @@ class CalibratedDriver:
             self._due.samples[now + core.latency] = sample
         if inputs.get("i_table_read"):
             self._due.reads[now + core.read_latency] = inputs.get("i_table_index", 0)
+        if inputs.get("i_bin_read"):
+            self._due.bins[now + core.bin_latency] = self.bins[min(inputs.get("i_bin_index", 0), len(self.bins) - 1)]
         if self._run:
             self._run.aborted |= bool(inputs.get("i_run_abort"))
             return
         entry = inputs.get("i_table_entry", 0) if inputs.get("i_table_write") else None
-        start, commit = bool(inputs.get("i_table_start")), bool(inputs.get("i_table_commit"))
-        if self._port.clock(start=start, entry=entry, commit=commit):
-            self._due.tables[now + core.switch_latency] = self._port.entries
+        strobes = {name: bool(inputs.get(f"i_table_{name}")) for name in ("start", "commit", "revert")}
+        if self._port.clock(entry=entry, **strobes):
+            self._due.tables[now + core.switch_latency] = self._port.entries, self._port.loaded
         if inputs.get("i_run_start") and not inputs.get("i_run_abort"):
-            self._run = _Started(now, (inputs.get("i_ramp_low", 0), inputs.get("i_ramp_span", 0)))
+            options = {name: inputs.get(f"i_run_{name}", 0) for name in ("hits", "gather", "trust")}
+            self._run = _Started(now, (inputs.get("i_ramp_low", 0), inputs.get("i_ramp_span", 0)), options)
+            self.bins = 0 * self.bins
             self._port.cancel()
             self.status = RunStatus.RUNNING
 
@@ -126,25 +132,26 @@ class CalibratedDriver:
 
     def _model(self, run: _Started) -> Run:
         heard = np.array(self._heard[max(0, run.clock + self._core.listen_latency) :])
-        return self_calibrate(self._core.plan, heard[heard >= 0], run.ramp)
+        return self_calibrate(self._core.plan, heard[heard >= 0], run.ramp, **run.options)
 
     def _follow_run(self, now: int) -> None:
         status, run = RunStatus(int(self._dut.o_run_status.value)), self._run
-        if run and run.learned:
-            self._run, self.status = None, RunStatus.DONE
-        elif run and status != RunStatus.RUNNING:
-            self._run, self.status = None, RunStatus.ABORTED if run.aborted else self._model(run).status
-            assert self.status != RunStatus.DONE, f"clock {now}: the run ended as {status.name} with no new table"
+        if run and run.aborted and not run.learned and status != RunStatus.RUNNING:
+            self._run, self.status = None, RunStatus.ABORTED
+        elif run and (run.learned or status != RunStatus.RUNNING):
+            model = self._model(run)
+            self._run, self.status, self.bins = None, model.status, model.bins
+            assert run.learned == (model.plan is not self._core.plan), f"clock {now}: the run left the old table"
         elif run and now not in self._due.tables and self._dut.o_table_switched.value == 1:
             model = self._model(run)
-            assert model.status == RunStatus.DONE, f"clock {now}: a table from a run that is {model.status.name}"
-            self._due.tables[now], run.learned = table_entries(model.plan), True
+            assert model.plan is not self._core.plan, f"clock {now}: a table from a run that is {model.status.name}"
+            self._due.tables[now], run.learned = (table_entries(model.plan), True), True
         assert status == self.status, f"clock {now}: o_run_status is {status.name}, expected {self.status.name}"
 
     def _compare(self, now: int) -> None:
         code_bits, switched = self._core.plan.code_bits, now in self._due.tables
-        self._tables.append(self._due.tables.pop(now, self.table))
-        self._loaded |= switched
+        table, self._loaded = self._due.tables.pop(now, (self.table, self._loaded))
+        self._tables.append(table)
         self.switches += switched
         sample, read = self._due.samples.pop(now, None), self._due.reads.pop(now, None)
         entries = [divmod(int(self.table[index]), 1 << code_bits) for index in sample.indices] if sample else []
@@ -157,6 +164,8 @@ class CalibratedDriver:
             "o_table_valid": read is not None,
             "o_table_entry": 0 if read is None else self._tables[0][min(read, len(self.table) - 1)],
         }
+        if self._on_chip:
+            expected |= {"o_bin_valid": now in self._due.bins, "o_bin_count": self._due.bins.pop(now, 0)}
         for name, value in expected.items():
             actual = str(getattr(self._dut, name).value)
             assert actual == f"{value:0{len(actual)}b}", f"clock {now}: {name} is {actual}, expected {value:b}"

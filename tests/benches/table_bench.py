@@ -108,3 +108,17 @@ async def a_reset_at_any_moment_restores_the_plans_table(dut: Any) -> None:
     await host.play(strobes[2:])
     await host.settle()
     assert host.driver.switches and (host.driver.table == table_entries(host.core.plan)).all()
+
+
+@cocotb.test()
+async def a_revert_at_any_moment_restores_the_plans_table_and_spares_an_open_load(dut: Any) -> None:
+    host, revert = await _started(dut), {"i_table_revert": 1}
+    for wait in range(3):
+        await host.play([*host.load(host.entries, packed=True), *[{}] * wait, revert])
+    *strobes, commit = host.load(host.entries)
+    await host.play([*strobes, commit | revert])
+    await host.settle()
+    assert (host.driver.table == table_entries(host.core.plan)).all()
+    await host.play([*strobes[:2], revert, *strobes[2:], revert, commit])
+    await host.settle()
+    assert host.driver.switches == 10

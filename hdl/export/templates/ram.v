@@ -1,22 +1,23 @@
 
-// The calibration RAM: one write port and one read port, with read data two clocks after the address. It needs no
+// The calibration RAM: one write port and READERS read ports, with read data two clocks after the address. It needs no
 // initial contents, and no word read in the clock of its write is used. Replace this module to use a RAM macro.
 module {{ name }} #(
     parameter DEPTH = 2,
     parameter ADDRESS_BITS = 1,
-    parameter WIDTH = 1
+    parameter WIDTH = 1,
+    parameter READERS = 1
 ) (
     input  wire clk,
     input  wire write,
     input  wire [ADDRESS_BITS-1:0] write_address,
     input  wire [WIDTH-1:0] write_data,
-    input  wire [ADDRESS_BITS-1:0] read_address,
-    output wire [WIDTH-1:0] read_data
+    input  wire [READERS*ADDRESS_BITS-1:0] read_address,
+    output wire [READERS*WIDTH-1:0] read_data
 );
 {%- if family == "ecp5" %}
     // Yosys does not infer the block RAM's output register, without which it runs at half the clock.
 `ifdef SYNTHESIS
-    localparam BLOCKS = ADDRESS_BITS <= 14;
+    localparam BLOCKS = ADDRESS_BITS <= 14 && READERS == 1;
 `else
     localparam BLOCKS = 0;
 `endif
@@ -55,14 +56,18 @@ module {{ name }} #(
 {%- endif %}
 {%- filter indent(4 if family == "ecp5" else 0) %}
     (* no_rw_check *) reg [WIDTH-1:0] words [0:DEPTH-1];
-    reg [WIDTH-1:0] word, registered;
+    reg [READERS*WIDTH-1:0] word, registered;
+    integer port;
     assign read_data = registered;
     always @(posedge clk) begin
         if (write) words[write_address] <= write_data;
-        word <= words[read_address];
+        for (port = 0; port < READERS; port = port + 1) begin
+            word[port*WIDTH +: WIDTH] <= words[read_address[port*ADDRESS_BITS +: ADDRESS_BITS]];
 `ifndef SYNTHESIS
-        if (write && write_address == read_address) word <= {WIDTH{1'bx}};
+            if (write && write_address == read_address[port*ADDRESS_BITS +: ADDRESS_BITS])
+                word[port*WIDTH +: WIDTH] <= {WIDTH{1'bx}};
 `endif
+        end
         registered <= word;
     end
 {%- endfilter %}

@@ -28,12 +28,12 @@ def run(spec, bench, tests=None, change=powered_up_unknown, simulator="icarus"):
     ],
 )
 def test_table_port_equals_its_model(spec):
-    assert len(run(spec, "table_bench")) == 4
+    assert len(run(spec, "table_bench")) == 5
 
 
 def test_on_chip_calibration_equals_its_model():
     spec = make_spec(4, 2, 0.4, calibration="on-chip", lanes=2, code_bits=12)
-    assert len(run(spec, "on_chip_bench", "^(?!.*limits)")) == 5
+    assert len(run(spec, "on_chip_bench", "^(?!.*limits)")) == 8
 
 
 @pytest.mark.parametrize(
