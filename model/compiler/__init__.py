@@ -1,26 +1,25 @@
-"""From a spec to a plan: which datapath it gets, and the plans whose table index is absolute."""
+"""From a spec to a plan. This picks the kind of plan; each kind has a file of its own."""
 
 from dataclasses import replace
-from functools import partial
 from typing import cast
 
-import numpy as np
-
-from stochadc.model.arrays import Bools, Floats, nearest
+from stochadc.model.arrays import Floats
 from stochadc.model.bayes import Rule
 from stochadc.model.errors import InputError
-from stochadc.model.plan import AbsoluteTable, Plan
+from stochadc.model.plan import Plan
 from stochadc.model.spec import Spec
 from stochadc.model.spec.file import SpecLike, load_spec
-from stochadc.model.statistics.count_posterior import CountPosterior
 from stochadc.model.statistics.inversion import invert_count
 from stochadc.model.statistics.ladder import Ladder
-from stochadc.model.statistics.priors import Alphabet, input_prior
+from stochadc.model.statistics.priors import Alphabet, Prior, input_prior
 
+from .absolute_plan import absolute_plan, rounded_table
+from .bayesian_plan import bayesian_plan
+from .detector_plan import detector_plan
 from .forecast import Forecast
+from .linear_plan import linear_plan
 from .pruned_plan import pruned_plan
-from .sizing import calibrated_error, choose_code_bits, choose_window, smallest_window
-from .weighted_plans import linear_plan, relative_plan, slicer_plan
+from .relative_plan import relative_plan, weights_are_needed
 
 PlanLike = Plan | SpecLike
 
@@ -30,17 +29,20 @@ def compile_plan(source: PlanLike) -> Plan:
     if isinstance(source, Plan):
         return source
     spec = load_spec(source)
-    ladder = Ladder.from_spec(spec)
+    ladder, estimator = Ladder.from_spec(spec), spec.backend.estimator
     if spec.backend.calibration == "prune":
         return pruned_plan(spec, ladder)
-    if spec.backend.estimator not in ("ml", "linear"):
-        return _bayesian_plan(spec, ladder)
-    forecast = Forecast(ladder, fold=spec.backend.select == "fold")
-    if spec.backend.estimator == "linear":
-        return linear_plan(spec, ladder, forecast)
-    if _has_likelihood_weights(spec, ladder):
-        return relative_plan(spec, ladder, forecast)
-    return _absolute_plan(spec, ladder, forecast, calibrated=spec.backend.calibration != "none")
+    if estimator not in ("ml", "linear"):
+        prior = input_prior(spec, ladder)
+        if isinstance(prior, Alphabet):
+            return detector_plan(spec, _forecast(spec, ladder, prior), prior)
+        return bayesian_plan(spec, _forecast(spec, ladder, prior), prior, cast(Rule, estimator))
+    forecast = _forecast(spec, ladder)
+    if estimator == "linear":
+        return linear_plan(spec, forecast)
+    if _has_likelihood_weights(spec, forecast):
+        return relative_plan(spec, forecast)
+    return absolute_plan(spec, forecast, calibrated=spec.backend.calibration != "none")
 
 
 def calibrated_plan(source: SpecLike, index_volts: Floats | None = None) -> Plan:
@@ -48,25 +50,16 @@ def calibrated_plan(source: SpecLike, index_volts: Floats | None = None) -> Plan
     spec = load_spec(source)
     if spec.backend.estimator != "ml" or spec.backend.weights == "likelihood" or spec.backend.weight_bits:
         raise InputError('calibration needs backend.estimator = "ml" and backend.weights = "unit", or neither key')
-    ladder = Ladder.from_spec(spec)
-    plan = _absolute_plan(spec, ladder, Forecast(ladder, fold=spec.backend.select == "fold"), calibrated=True)
+    plan = absolute_plan(spec, _forecast(spec, Ladder.from_spec(spec)), calibrated=True)
     return plan if index_volts is None else with_table(plan, index_volts)
 
 
-def with_table(plan: Plan, index_volts: Floats) -> Plan:
+def with_table(plan: PlanLike, index_volts: Floats) -> Plan:
     """An absolute-index plan whose output table holds these volts, rounded to codes."""
+    plan = compile_plan(plan)
     if plan.spec.backend.output == "index":
         raise InputError('backend.output = "index": this core has no output table to fill; use "code"')
-    return replace(plan, output=_rounded_table(plan.ladder, plan.code_bits, index_volts))
-
-
-def _rounded_table(ladder: Ladder, code_bits: int, index_volts: Floats) -> AbsoluteTable:
-    max_code = (1 << code_bits) - 1
-    codes = nearest((index_volts - ladder.low) / (ladder.span / max_code))
-    # With no comparator high, or none low, the input may be any distance outside the range.
-    codes[[0, -1]] = -1, max_code + 1
-    table = np.clip(codes, 0, max_code).astype(np.int64)
-    return AbsoluteTable(table, table != codes)
+    return replace(plan, output=rounded_table(plan.ladder, plan.code_bits, index_volts))
 
 
 def belongs_to_one_chip(plan: Plan) -> bool:
@@ -79,54 +72,19 @@ def belongs_to_one_chip(plan: Plan) -> bool:
     return with_table(plan, invert_count(plan.ladder)).fingerprint != plan.fingerprint
 
 
-def _has_likelihood_weights(spec: Spec, ladder: Ladder) -> bool:
-    backend = spec.backend
-    asked = backend.weights == "likelihood" or backend.weight_bits is not None
-    if asked and ladder.spacing is None:
-        key = 'weights = "likelihood"' if backend.weights else f"weight_bits = {backend.weight_bits}"
-        raise InputError(f'backend.{key}: on an uneven ladder use weights = "unit" or estimator = "linear"')
-    suits = ladder.spacing and not (ladder.decisions.bounded or backend.absolute_because)
-    return asked or bool(backend.weights is None and suits)
+def _forecast(spec: Spec, ladder: Ladder, prior: Prior | Alphabet | None = None) -> Forecast:
+    return Forecast(ladder, fold=spec.backend.select == "fold", voters=spec.voters, prior=prior)
 
 
-def _absolute_plan(spec: Spec, ladder: Ladder, forecast: Forecast, *, calibrated: bool) -> Plan:
-    window = choose_window(spec, ladder, forecast, forecast.absolute_error)
-    error = forecast.absolute_error(window)
-    if calibrated:
-        error = min(error, calibrated_error(ladder))
-    volts = forecast.count_table
-    if spec.backend.output == "index":
-        output, code_bits = AbsoluteTable(np.arange(len(volts)), _outside(ladder, volts)), (len(volts) - 1).bit_length()
-    else:
-        code_bits = choose_code_bits(spec, ladder, error)
-        output = _rounded_table(ladder, code_bits, volts)
-    return Plan(spec=spec, ladder=ladder, weights=np.ones((1, window), np.int64), output=output, code_bits=code_bits)
-
-
-def _bayesian_plan(spec: Spec, ladder: Ladder) -> Plan:
-    """An absolute-index plan whose table holds the posterior's mean, median, mode or likeliest symbol."""
-    estimator = spec.backend.estimator
-    prior = input_prior(spec, ladder)
-    forecast = Forecast(ladder, fold=spec.backend.select == "fold", prior=prior)
-    posterior = CountPosterior(ladder, prior)
-    window = choose_window(spec, ladder, forecast, forecast.absolute_error)
-    if isinstance(prior, Alphabet):
-        table, code_bits = posterior.decisions(), (len(prior.symbols) - 1).bit_length()
-        errors = partial(forecast.symbol_error, decided=prior.symbols[table])
-        # A window that seldom misses the input adds little to the mean square error, but may to a low error rate.
-        window = max(window, smallest_window(spec, ladder, errors, lambda best: 1.01 * best + 1e-12))
-        if slicer := slicer_plan(spec, ladder, forecast, prior, window, errors(window)):
-            return slicer
-    else:
-        volts = posterior.estimates(cast(Rule, estimator))
-        code_bits = choose_code_bits(spec, ladder, forecast.absolute_error(window, volts))
-        table = nearest((volts - ladder.low) / ladder.span * ((1 << code_bits) - 1))
-    weights, clips = np.ones((1, window), np.int64), _outside(ladder, forecast.count_table)
-    return Plan(spec=spec, ladder=ladder, weights=weights, output=AbsoluteTable(table, clips), code_bits=code_bits)
-
-
-def _outside(ladder: Ladder, index_volts: Floats) -> Bools:
-    """The indices at which the input looks out of range."""
-    clips = (index_volts < ladder.low) | (index_volts > ladder.high)
-    clips[[0, -1]] = True
-    return clips
+def _has_likelihood_weights(spec: Spec, forecast: Forecast) -> bool:
+    backend, ladder = spec.backend, forecast.ladder
+    if backend.weights == "likelihood" or backend.weight_bits:
+        if ladder.spacing is None:
+            key = 'weights = "likelihood"' if backend.weights else f"weight_bits = {backend.weight_bits}"
+            remedy = 'use weights = "unit" or estimator = "linear"'
+            raise InputError(f"backend.{key}: on an uneven ladder, or with offsets that vary along it, {remedy}")
+        return True
+    if backend.weights or backend.absolute_because or not ladder.spacing or ladder.decisions.bounded:
+        return False
+    # Only equal weights get the small circuit of `vote`.
+    return forecast.voters == 1 or weights_are_needed(spec, forecast)

@@ -2,6 +2,7 @@
 
 import textwrap
 from dataclasses import dataclass, field
+from math import comb
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -9,6 +10,7 @@ from pydantic import Field, PrivateAttr, model_validator
 
 from .array import ArraySpec, OffsetsSpec, TimingSpec
 from .backend import BackendSpec
+from .board import BoardSpec
 from .fields import (
     MAX_COMPARATORS,
     AnyCase,
@@ -18,6 +20,9 @@ from .fields import (
     require,
     rising,
 )
+
+# With this share of comparators dead, a chip has at most this many stuck votes on average: too few to move medians.
+_DEAD_SHARE, _MOST_STUCK_VOTES = 0.02, 0.16
 
 
 class PriorSpec(Section):
@@ -57,10 +62,6 @@ class DetectSpec(Section):
         return self
 
 
-class BoardSpec(Section):
-    pins: tuple[str, ...]
-
-
 @dataclass(frozen=True)
 class Origin:
     """The files that a spec was read from. Two specs with the same keys are equal wherever they came from."""
@@ -94,8 +95,19 @@ class Spec(Section):
 
     @property
     def voters(self) -> int:
-        """The comparators of each level whose majority places the window. Only `vote` has more than one."""
-        return self.backend.voters or (3 if self.backend.select == "vote" and self.array.redundancy >= 3 else 1)
+        """The comparators of each level whose majority places the window. Only `vote` has more than one.
+
+        A vote that is stuck puts a whole level of error on part of the range, so the default has enough voters to make
+        that rare. Where a level has too few, it has one: `Q` then picks the window, which a stuck vote only moves.
+        """
+        if self.backend.voters or self.backend.select != "vote":
+            return self.backend.voters or 1
+        for voters in (3, 5):
+            majority = voters // 2 + 1
+            stuck_votes = 2 * self.array.level_count * comb(voters, majority) * (_DEAD_SHARE / 2) ** majority
+            if voters <= self.array.redundancy and stuck_votes <= _MOST_STUCK_VOTES:
+                return voters
+        return 1
 
     def __repr__(self) -> str:
         return f"Spec({textwrap.shorten(str(self.model_dump(exclude_defaults=True)), 400)})"
