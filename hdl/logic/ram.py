@@ -1,22 +1,11 @@
 """The one kind of RAM that calibration uses."""
 
-from dataclasses import dataclass
-
-from amaranth import Cat, ClockSignal, Instance, Module, Signal
+from amaranth import Cat, ClockSignal, Module, Signal
 from amaranth.lib import wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
-
-@dataclass
-class RamModule:
-    """A platform on which every `Ram` is an instance of the Verilog module `name`, from `templates/ram.v`.
-
-    Amaranth's own memories always have initial contents, which an ASIC flow would refuse or silently drop.
-    """
-
-    name: str
-    used: bool = False
+from .shared_modules import SharedModules
 
 
 class Ram(wiring.Component):
@@ -48,10 +37,10 @@ class Ram(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m, width, address_bits = Module(), len(self.i_write_data), len(self.i_write_address)
-        if isinstance(platform, RamModule):
-            platform.used = True
-            m.submodules.words = Instance(
-                platform.name,
+        if isinstance(platform, SharedModules):
+            # Amaranth's own memories always have initial contents, which an ASIC flow would refuse or silently drop.
+            m.submodules.storage = platform.instance(
+                "ram",
                 p_DEPTH=self._depth,
                 p_ADDRESS_BITS=address_bits,
                 p_WIDTH=width,

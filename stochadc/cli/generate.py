@@ -25,8 +25,9 @@ def generate(
     """Write the backend's Verilog, manifest, timing constraints and FuseSoC core file."""
     from stochadc.hdl import export
 
-    manifest = export.generate(load_plan(spec, calibration), output, top=top, axi=axi, fifo_depth=fifo_depth)
+    plan, notes = load_plan(spec, calibration), list[str]()
+    manifest = export.generate(plan, output, top=top, axi=axi, fifo_depth=fifo_depth, notes=notes)
     text = f"wrote {output / manifest['verilog']}: {manifest['code_bits']}-bit codes, latency {manifest['latency']}"
     if axi:
         text += f"\nwrote {output / manifest['axi']['verilog']} and {output / manifest['axi']['header']}"
-    report(manifest, text, as_json)
+    report(manifest | {"notes": notes}, "\n".join([text, *notes]), as_json)

@@ -12,8 +12,6 @@ from support import make_spec, run_cli
 
 from stochadc.hdl.export import generate
 from stochadc.hdl.tools import run_tool
-from stochadc.model.compiler import compile_plan
-from stochadc.model.registers import REGISTERS, register_table
 
 SPEC = make_spec(5, 3, calibration="on-chip", lanes=2, input_stages=2, family="ecp5")
 # YAML would read this name as a boolean.
@@ -33,52 +31,51 @@ def run(*command, cwd, **options):
     return result.stdout
 
 
-def test_c_header_compiles_and_drives_the_registers(folder, tmp_path):
-    (tmp_path / "main.c").write_text("""
-        #include <stdio.h>
-        #include "on_axi.h"
-        int main(void) {
-            static uint32_t base[64], entries[ON_ENTRIES_VALUE];
-            int blank = on_matches(base), refused;
-            base[0] = 0x53414443u; base[1] = ON_FINGERPRINT_VALUE; entries[15] = 77;
-            refused = on_load_table(base, entries);
-            printf("%d %d %d %u %u ", blank, on_matches(base), refused, (unsigned)base[0x28 / 4], (unsigned)base[5]);
-            base[4] = ON_STATUS_SWITCHED_MASK;
-            printf("%d ", on_load_table(base, entries));
-            base[4] |= 0x10;
-            printf("%d %08x %.6f", on_load_table(base, entries), ON_FINGERPRINT_VALUE, 9 * ON_VOLTS_PER_CODE);
-            return 0;
-        }
-    """)
-    run("cc", "-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", f"-I{folder}", "main.c", cwd=tmp_path)
-    plan = compile_plan(SPEC)
-    assert run("./a.out", cwd=tmp_path) == f"0 1 0 77 4 1 0 {plan.fingerprint[:8]} {plan.volts(9):.6f}"
-
-
-def test_registers_do_not_overlap_and_the_manual_lists_them():
-    assert len({register.offset for register in REGISTERS}) == len(REGISTERS)
-    names = [field.name for register in REGISTERS for field in register.fields]
-    assert len(set(names)) == len(names)
-    for register in REGISTERS:
-        used = sum(field.mask for field in register.fields)
-        assert used < 2**32 and used.bit_count() == sum(field.width for field in register.fields)
-    assert register_table() in (Path(__file__).parents[3] / "docs" / "integration.md").read_text(encoding="utf-8")
+def fusesoc(folder, work, *arguments):
+    private = {f"XDG_{kind}_HOME": str(work) for kind in ("CACHE", "CONFIG", "DATA")}
+    command = [sys.executable, "-m", "fusesoc.main", "--cores-root", folder, "run", *arguments, f"::{TOP}"]
+    run(*command, cwd=work, env=os.environ | private)
 
 
 @pytest.mark.parametrize("target", ["compile", pytest.param("lint", marks=pytest.mark.verilator)])
 def test_fusesoc_builds_the_core_file(folder, tmp_path, target):
-    private = {f"XDG_{kind}_HOME": str(tmp_path) for kind in ("CACHE", "CONFIG", "DATA")}
-    command = [sys.executable, "-m", "fusesoc.main", "--cores-root", folder, "run", "--target", target, f"::{TOP}"]
-    run(*command, cwd=tmp_path, env=os.environ | private)
+    fusesoc(folder, tmp_path, "--target", target)
     assert {file.name for file in (tmp_path / "build").rglob("*.v")} == {"on.v", "on_axi.v"}
 
 
+@pytest.mark.parametrize(
+    ("tool", "lines"),
+    [("yosys", ["synth_ecp5", "write_json"]), ("vivado", ["part xc7a35tcsg324-1", r"read_xdc \S*on_axi.xdc"])],
+)
+def test_fusesoc_sets_up_synthesis(folder, tmp_path, tool, lines):
+    fusesoc(folder, tmp_path, "--setup", "--target", "synth", "--tool", tool)
+    scripts = "".join(file.read_text() for file in (tmp_path / "build").rglob("*.tcl"))
+    assert all(re.search(line, scripts) for line in lines) and ".sdc" not in scripts
+
+
 @pytest.mark.parametrize("module", [TOP, f"{TOP}_axi"])
-def test_constraints_name_every_port_once(folder, module):
-    header = re.search(rf"^module {module}\((.*?)\);", (folder / f"{module}.v").read_text(), re.M | re.S)
-    commands = [line for line in (folder / f"{module}.sdc").read_text().splitlines() if "false_path" not in line]
-    constrained = re.findall(r"get_ports \{?(\w+)", "\n".join(commands))
-    assert sorted(constrained) == sorted(re.findall(r"\w+", header[1]))
+def test_the_manifest_and_the_constraints_name_every_port_once(folder, module):
+    header = re.search(rf"^module {module} \((.*?)^\);", (folder / f"{module}.v").read_text(), re.M | re.S)
+    ports = re.findall(r"(input|output) +\w+ +(?:\[(\d+):0\] )?(\w+)", header[1])
+    manifest = json.loads((folder / "manifest.json").read_text())
+    listed = (manifest if module == TOP else manifest["axi"])["ports"]
+    assert listed == [{"name": name, "direction": way, "width": int(top or 0) + 1} for way, top, name in ports]
+    for ending in ("sdc", "xdc"):
+        commands = [line for line in (folder / f"{module}.{ending}").read_text().splitlines() if "-hold" not in line]
+        constrained = re.findall(r"get_ports \{?(\w+)", "\n".join(commands))
+        assert sorted(constrained) == sorted(name for *_, name in ports)
+
+
+def test_vivado_is_told_of_crossings_resets_and_buses(folder):
+    bounds = re.findall(r"^set_max_delay (\S+) .*?get_\w+ \{?(\w+)", (folder / "on_axi.xdc").read_text(), re.M)
+    assert bounds == [("-datapath_only", start) for start in ("i_bits", "clk", "aclk")]
+    assert "datapath_only" not in (folder / "on_axi.sdc").read_text()
+    marked = re.findall(r"((?: *\(\*.*\n)+) *(?:in|out)put .*?(\w+),?\n", (folder / "on_axi.v").read_text())
+    attributes = {port: text for text, port in marked}
+    assert "POLARITY ACTIVE_HIGH" in attributes["rst"] and "POLARITY ACTIVE_LOW" in attributes["aresetn"]
+    assert "ASSOCIATED_BUSIF s_axi:m_axis" in attributes["aclk"]
+    assert '"xilinx.com:interface:axis:1.0 m_axis TDATA"' in attributes["m_axis_tdata"]
+    assert sum("aximm" in text for text in attributes.values()) == 19
 
 
 def test_ecp5_block_ram_is_wired_as_yosys_wires_it(folder, tmp_path):

@@ -155,7 +155,7 @@ def test_comparing_nothing_is_a_failure():
         (lambda text: "module other(input a); endmodule", "no module has the ports of a core"),
         (lambda text: text[: len(text) // 2], "cannot compile"),
         (lambda text: text.replace("[89:0] i_bits", "[44:0] i_bits"), "i_bits of module my_adc has 45 bits.*needs 90"),
-        (lambda text: text.replace("input rst;", "", 1), "has no input port rst"),
+        (lambda text: text.replace("input  wire rst,", "", 1), "has no input port rst"),
         (lambda text: text + text.replace("my_adc", "twin"), "my_adc and twin could each be the core"),
     ],
     ids=["empty", "another design", "cut off", "narrow port", "missing port", "two cores"],
