@@ -90,9 +90,7 @@ def coarse(plan: Plan, bits: Limbs) -> Ints:
 
 def votes(plan: Plan, bits: Limbs) -> Bools:
     """Each level's vote: the majority of its first `voters` comparators."""
-    leaders = np.arange(0, plan.comparators, plan.redundancy)
-    high = sum(packed.bits_at(bits, leaders + voter) for voter in range(plan.voters))
-    return np.asarray(high > plan.voters // 2)
+    return packed.ones_at_starts(bits, plan.levels, plan.redundancy, plan.voters) > plan.voters // 2
 
 
 def first_level(plan: Plan, coarse: Ints) -> Ints:
@@ -115,8 +113,8 @@ def live_counts(plan: Plan, bits: Limbs, steps: Bools) -> Ints:
 
     Level `i` is live when the window has moved above level `i - n′` and not above level `i`.
     """
-    reached = np.pad(steps, ((0, 0), (plan.window, 0)), constant_values=True)
-    passed = np.pad(steps, ((0, 0), (0, plan.window)), constant_values=False)
+    beyond = np.ones((plan.window, len(steps)), bool)
+    reached, passed = np.concatenate([beyond, steps.T]).T, np.concatenate([steps.T, ~beyond]).T
     return packed.or_of_fields(bits, plan.redundancy, reached & ~passed, plan.window)
 
 
@@ -174,7 +172,7 @@ def convert(source: PlanLike, bits: Words | Bools) -> tuple[Ints, Bools]:
     """Codes and clip flags alone, in cache-sized chunks."""
     plan = compile_plan(source)
     code, clipped = np.empty(len(bits), np.int32), np.empty(len(bits), bool)
-    row_bytes = max(word_bytes(plan.comparators), 16 * (plan.levels if plan.selects_by_steps else plan.window), 128)
+    row_bytes = max(word_bytes(plan.comparators), 16 * plan.window, 8 * plan.levels * (plan.voters > 1), 128)
     for rows in chunks(len(bits), row_bytes, _CHUNK_BYTES):
         result = estimate(plan, bits[rows])
         code[rows], clipped[rows] = result.code, result.clipped

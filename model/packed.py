@@ -30,9 +30,9 @@ def from_words(words: Words, width: int) -> Limbs:
     return limbs
 
 
-def bits_at(bits: Limbs, places: Ints) -> Ints:
-    """`bits[:, places]`, as zeros and ones."""
-    return np.ascontiguousarray(bits, "<u8").view(np.uint8)[:, places >> 3] >> (places & 7).astype(np.uint8) & 1
+def ones_at_starts(bits: Limbs, fields: int, width: int, lowest: int) -> Ints:
+    """`[samples, fields]`: the ones among the `lowest` bits, at most 8, of each `width` bits."""
+    return np.bitwise_count(_narrow_fields(bits, width, fields)[:, 0] & (1 << lowest) - 1).T
 
 
 def xor_of_fields(bits: Limbs, width: int, total: int) -> Limbs:
@@ -42,10 +42,17 @@ def xor_of_fields(bits: Limbs, width: int, total: int) -> Limbs:
 
 def or_of_fields(bits: Limbs, width: int, kept: Bools, period: int) -> Ints:
     """The ones in each OR of the `width`-bit fields that are `period` apart and `kept`, `[samples, fields]`."""
-    fields = _fields(bits, width, width * kept.shape[1]) * kept.T[:, None]
+    fields = _narrow_fields(bits, width, kept.shape[1]) * kept.T[:, None]
     merged = np.stack([np.bitwise_or.reduce(fields[start::period], axis=0) for start in range(period)])
-    merged[:, -1] <<= np.uint64(-width % 64)
+    merged[:, -1] <<= -width % (8 * merged.itemsize)
     return np.bitwise_count(merged).sum(axis=1, dtype=np.int32).T
+
+
+def _narrow_fields(bits: Limbs, width: int, fields: int) -> Ints:
+    """As `_fields`, but in the narrowest integers where the fields are whole ones."""
+    if width not in (8, 16, 32, 64):
+        return _fields(bits, width, width * fields)
+    return np.ascontiguousarray(np.ascontiguousarray(bits, "<u8").view(f"<u{width // 8}").T[:fields, None])
 
 
 def _fields(bits: Limbs, width: int, total: int) -> Limbs:
