@@ -20,10 +20,10 @@ from stochadc.model.spec.file import load_spec
 from .catalog import Board, find_board
 from .emulation import Emulation
 from .gateware.design import BoardDesign
-from .pins import header_pins
+from .pins import wiring_of
 from .pll import design_pll
 from .programmer import find_programmer, run_programmer
-from .protocol import BAUD, REQUEST, sample_layout
+from .protocol import BAUD, REQUEST, recorded_bits
 from .top import BoardTop, used_resources
 
 NAME = "top"
@@ -95,16 +95,16 @@ def _write_sources(
     board: Board, emulation: Emulation, folder: Path, device: str | None, mhz: float
 ) -> tuple[Build, list[str]]:
     plan, platform, family = emulation.plan, board.platform(device), FAMILIES[board.family]
-    pins = header_pins(board, platform, plan.spec.board.pins if plan.spec.board else (), used_resources(platform))
+    wiring = wiring_of(board, platform, plan.spec.board, used_resources(platform))
     oscillator_mhz = platform.default_clk_frequency / 1e6
     if not family.pll_mhz and mhz != oscillator_mhz:
         raise InputError(f"mhz = {mhz:g}: {board.name} runs from its {oscillator_mhz:g} MHz oscillator, with no PLL")
     pll = None if mhz == oscillator_mhz else design_pll(board, oscillator_mhz, mhz, folder)
     mhz = pll.mhz if pll else mhz
-    address_bits = (board.buffer_bits // sample_layout(plan).size).bit_length() - 1
+    address_bits = (board.buffer_bits // recorded_bits(plan)).bit_length() - 1
     buffer_samples = 1 << min(address_bits, REQUEST["last"].width)
     design = BoardDesign(emulation, hertz=round(mhz * 1e6), baud=BAUD, buffer_samples=buffer_samples)
-    top = BoardTop(board, design, pll=pll, pins=pins)
+    top = BoardTop(board, design, pll=pll, wiring=wiring)
     files = platform.prepare(top, NAME, emit_src=False, **family.build_options).files
     for name, text in files.items():
         (folder / name).write_text(text, encoding="utf-8", newline="\n")

@@ -20,6 +20,10 @@ class Board:
     mhz: float
     buffer_bits: int  # block RAM left for the capture buffer, beside the preset's tables
     pin_attributes: Mapping[str, str]
+    pairs: Mapping[str, str]  # the header pins that form a differential input: positive → negative
+    pair_attributes: Mapping[str, str]
+    analog_headers: tuple[str, ...] = ()
+    held_high: tuple[str, ...] = ()  # package pins
     # The iCEBreaker's clock pin belongs to the PLL's own tile, and can reach it only directly.
     pll_takes_pad: bool = False
     programmer: tuple[str, ...] = ()
@@ -35,6 +39,10 @@ class Board:
         return getattr(module, self.platforms[device])()
 
 
+def _pairs(text: str) -> dict[str, str]:
+    return dict(pair.split("/") for pair in text.split())
+
+
 _ALL = (
     Board(
         name="icebreaker",
@@ -44,6 +52,8 @@ _ALL = (
         mhz=48,
         buffer_bits=80 << 10,
         pin_attributes={"IO_STANDARD": "SB_LVCMOS"},
+        pairs=_pairs("4/3 47/44 48/45 43/36 42/38 32/31 26/27 23/25"),
+        pair_attributes={"IO_STANDARD": "SB_LVDS_INPUT"},
         pll_takes_pad=True,
         programmer=("iceprog",),
     ),
@@ -55,6 +65,9 @@ _ALL = (
         mhz=96,
         buffer_bits=48 << 10,
         pin_attributes={"IO_STANDARD": "SB_LVCMOS"},
+        # Only bank 3 has differential inputs, and few of its pairs reach a header whole.
+        pairs=_pairs("K3/K1 J1/J2 C2/C1"),
+        pair_attributes={"IO_STANDARD": "SB_LVDS_INPUT"},
         programmer=("iceprog", "-S"),
     ),
     Board(
@@ -65,6 +78,13 @@ _ALL = (
         mhz=100,
         buffer_bits=216 << 10,
         pin_attributes={"IO_TYPE": "LVCMOS33"},
+        # GP and GN 8 to 21. The others are on the top banks, which have no differential inputs.
+        pairs=_pairs(
+            "A4/A5 A2/B1 C4/B4 F4/E3 G3/F3 H4/G5 U18/U17 N17/P16 N16/M17 L16/L17 H18/H17 F17/G18 D18/E17 C18/D17"
+        ),
+        pair_attributes={"IO_TYPE": "LVCMOS33D", "PULLMODE": "NONE"},
+        # The ESP32's GPIO0. Left low, its stock firmware loads another bitstream.
+        held_high=("L2",),
         programmer=("openFPGALoader", "-b", "ulx3s", "-m"),
     ),
     Board(
@@ -75,6 +95,10 @@ _ALL = (
         mhz=100,
         buffer_bits=432 << 10,
         pin_attributes={"IOSTANDARD": "LVCMOS33"},
+        # JB and JC. A 3.3 V bank takes LVDS inputs as long as they are not terminated on the chip.
+        pairs=_pairs("E15/E16 D15/C15 J17/J18 K15/J15 U12/V12 V10/V11 U14/V14 T13/U13"),
+        pair_attributes={"IOSTANDARD": "LVDS_25", "DIFF_TERM": "FALSE"},
+        analog_headers=("xadc",),
     ),
 )
 BOARDS = {board.name: board for board in _ALL}

@@ -29,6 +29,7 @@ class Burst:
     samples: int
     phase: int = 0
     step: int = 0
+    shifted: bool = False  # of the RC source
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,14 +84,15 @@ class Emulation:
         """Covers what the plan's fingerprint does not: the thresholds, their volts and the pins."""
         board = self.plan.spec.board
         facts = [self.thresholds.tolist(), [f"{volts:.9g}" for volts in self.full_scale], board and board.pins]
+        facts += [board.differential, board.rc_pins, board.rc_seconds] if board else []
         return zlib.crc32(repr(facts).encode())
 
-    def inputs(self, sweep: Burst) -> Ints:
-        phases = (sweep.phase + sweep.step * np.arange(sweep.samples)) % (1 << PHASE_BITS)
-        if sweep.source is SignalSource.SINE:
+    def inputs(self, burst: Burst) -> Ints:
+        phases = (burst.phase + burst.step * np.arange(burst.samples)) % (1 << PHASE_BITS)
+        if burst.source is SignalSource.SINE:
             return self.sine_inputs[phases >> (PHASE_BITS - SINE_PHASE_BITS)]
         return phases >> (PHASE_BITS - self.input_bits)
 
-    def words(self, sweep: Burst) -> Words:
+    def words(self, burst: Burst) -> Words:
         """What the comparators must give, from the chip's thresholds in volts."""
-        return self.chip.sample(self.input_volts[self.inputs(sweep)])
+        return self.chip.sample(self.input_volts[self.inputs(burst)])

@@ -11,6 +11,7 @@ from stochadc.model.errors import InputError
 from .catalog import Board
 
 FILE = "pll.v"
+_LEAST_DETECTOR_MHZ = 10
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,10 @@ def design_pll(board: Board, oscillator_mhz: float, mhz: float, folder: Path) ->
     lowest, highest = FAMILIES[board.family].pll_mhz or (oscillator_mhz, oscillator_mhz)
     if not lowest <= mhz <= highest:
         raise InputError(f"mhz = {mhz:g}: the PLL of {board.name} gives {lowest} to {highest} MHz")
+    if board.family == "ecp5":
+        # Outputs are multiples of the phase detector's clock, which ecppll would take far below the data sheet's limit.
+        step = oscillator_mhz / (oscillator_mhz // _LEAST_DETECTOR_MHZ)
+        mhz = step * round(mhz / step)
     arguments = ["-i", str(oscillator_mhz), "-o", str(mhz), "-f", FILE]
     if board.family == "ice40":
         printed = run_tool("icepll", *arguments, "-m", *(["-p"] if board.pll_takes_pad else []), folder=folder)

@@ -11,7 +11,7 @@ from stochadc.model.plan import Plan
 
 from .client import BoardClient, Progress
 from .emulation import Burst
-from .protocol import PHASE_BITS, SignalSource, has_loadable_table
+from .protocol import PHASE_BITS, SignalSource, takes_uploads
 
 _SINE_SAMPLES = 256
 # A step of this share of the period lands far from the last input, and from all before it.
@@ -46,18 +46,18 @@ def self_test(board: BoardClient, *, progress: Progress | None = None) -> SelfTe
     plan = _plan_in_force(board, uploaded=bool(identity.uploaded))
     inputs = 1 << emulation.input_bits
     step = (round(_GOLDEN_SECTION * inputs) | 1) << (PHASE_BITS - emulation.input_bits)
-    sweeps = [Burst(SignalSource.RAMP, inputs, step=step), Burst(SignalSource.SINE, _SINE_SAMPLES, step=step)]
+    bursts = [Burst(SignalSource.RAMP, inputs, step=step), Burst(SignalSource.SINE, _SINE_SAMPLES, step=step)]
     traces = []
-    for sweep in sweeps:
-        seen = board.record(sweep, progress=progress if sweep is sweeps[0] else None)
-        traces.append(trace := golden.trace(plan, emulation.words(sweep)))
+    for burst in bursts:
+        seen = board.record(burst, progress=progress if burst is bursts[0] else None)
+        traces.append(trace := golden.trace(plan, emulation.words(burst)))
         wrong = np.flatnonzero(np.any([values != getattr(trace, name) for name, values in seen.items()], axis=0))
         if len(wrong):
             first = wrong[0]
             got = ", ".join(f"{name} {values[first]}" for name, values in seen.items())
             expected = ", ".join(f"{name} {int(getattr(trace, name)[first])}" for name in seen)
             raise CheckError(
-                f"{board.name}: self-test failed: {len(wrong)} of {sweep.samples} {sweep.source.name.lower()} samples "
+                f"{board.name}: self-test failed: {len(wrong)} of {burst.samples} {burst.source.name.lower()} samples "
                 f"differ, first sample {first}: the board gave {got}, and the golden model {expected}"
             )
     codes = np.concatenate([trace.code for trace in traces])
@@ -72,7 +72,7 @@ def self_test(board: BoardClient, *, progress: Progress | None = None) -> SelfTe
 
 
 def _plan_in_force(board: BoardClient, *, uploaded: bool) -> Plan:
-    if not has_loadable_table(board.plan):
+    if not takes_uploads(board.plan):
         return board.plan
     plan = board.read_table()
     if not uploaded and plan.fingerprint != board.plan.fingerprint:

@@ -1,16 +1,19 @@
 """The serial URL `sim://SPEC`: a board that is simulated in Icarus Verilog."""
 
+import math
 import subprocess
 import tempfile
 from contextlib import ExitStack
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from serial import SerialBase, SerialException
 
 from stochadc.hdl.export.verilog import to_verilog
+from stochadc.hdl.rendering import templates_of
 from stochadc.hdl.tools import cause, require, run, started
+from stochadc.model.arrays import Floats
 from stochadc.model.compiler import PlanLike, compile_plan
 from stochadc.model.errors import CheckError
 
@@ -23,11 +26,38 @@ TOP = "board"
 # The fewest that the UART allows: a simulation spends most of its time on the line.
 CLOCKS_PER_BIT = 2
 BUFFER_SAMPLES = 4096
+_CLOCKS_A_TIME_CONSTANT = 700
+# Far from any simple fraction, so that a record of any length has many phases.
+_SINE_SHARE_OF_RATE = (3 - 5**0.5) / 20
 
 
 def simulated_design(source: PlanLike, *, seed: int = 0, buffer_samples: int = BUFFER_SAMPLES) -> BoardDesign:
     emulation = Emulation(compile_plan(source), seed)
-    return BoardDesign(emulation, hertz=CLOCKS_PER_BIT * BAUD, baud=BAUD, buffer_samples=buffer_samples)
+    board = emulation.plan.spec.board
+    # With an RC source, the clock is as slow as still gives a full record of it.
+    hertz = round(_CLOCKS_A_TIME_CONSTANT / board.rc_seconds) if board and board.rc_pins else CLOCKS_PER_BIT * BAUD
+    return BoardDesign(emulation, hertz=hertz, baud=hertz // CLOCKS_PER_BIT, buffer_samples=buffer_samples)
+
+
+def _analog(design: BoardDesign, thresholds: Floats | None) -> dict[str, Any] | None:
+    """What the bench needs to put a chip, its RC source and a sine on the pins."""
+    plan = design.emulation.plan
+    board, array, ladder = plan.spec.board, plan.spec.array, plan.ladder
+    if not board or not board.rc_pins:
+        return None
+    volts = np.nan_to_num(
+        design.emulation.chip.thresholds if thresholds is None else thresholds, posinf=1e9, neginf=-1e9
+    )
+    return {
+        "thresholds": volts.ravel()[:: -1 if array.reversed else 1].tolist(),
+        "inverted": array.inverted,
+        "swing": board.rc_volts[0],
+        "shift": board.rc_volts[1],
+        "share_a_clock": -math.expm1(-1 / (board.rc_seconds * design.hertz)),
+        "middle": (ladder.low + ladder.high) / 2,
+        "amplitude": ladder.span / 2,
+        "frequency": _SINE_SHARE_OF_RATE,
+    }
 
 
 class SimulatedPort(SerialBase):
@@ -35,10 +65,14 @@ class SimulatedPort(SerialBase):
 
     Only reads and writes advance the simulation, and a read comes back short when the board falls idle, so nothing
     depends on the speed of the machine. `netlist` is Verilog of the module `TOP` to run in place of the design's own.
+    A spec with an RC source gets a chip on its pins: the built-in one, or one with these `thresholds`.
     """
 
-    def __init__(self, design: BoardDesign, *, netlist: str | None = None, **settings: Any) -> None:
+    def __init__(
+        self, design: BoardDesign, *, netlist: str | None = None, thresholds: Floats | None = None, **settings: Any
+    ) -> None:
         self._design, self._verilog = design, netlist or to_verilog(design, TOP)
+        self._analog = _analog(design, thresholds)
         self._heard, self._cleanup = bytearray(), ExitStack()
         super().__init__(SCHEME, **settings)
 
@@ -55,21 +89,10 @@ class SimulatedPort(SerialBase):
 
     def _compile(self, folder: Path) -> None:
         (folder / "board.v").write_text(self._verilog, encoding="utf-8")
-        (folder / "bench.v").write_bytes((files(__package__) / "templates" / "serial_bench.v").read_bytes())
-        options = [f"-Pserial_bench.CLOCKS_PER_BIT={self._design.clocks_per_bit}"]
-        if "i_pins" in self._design.signature.members:
-            options += ["-DHAS_PINS", f"-Pserial_bench.PINS={len(self._design.i_pins)}"]
-        command = [
-            require("iverilog"),
-            "-g2005",
-            "-s",
-            "serial_bench",
-            "-o",
-            "bench.vvp",
-            *options,
-            "bench.v",
-            "board.v",
-        ]
+        pins = len(self._design.i_pins) if "i_pins" in self._design.signature.members else 0
+        values = {"clocks_per_bit": self._design.clocks_per_bit, "pins": pins, "analog": self._analog}
+        (folder / "bench.v").write_text(templates_of(__package__)("serial_bench.v", values), encoding="utf-8")
+        command = [require("iverilog"), "-g2005", "-s", "serial_bench", "-o", "bench.vvp", "bench.v", "board.v"]
         result = run(command, folder)
         if result.returncode:
             raise CheckError(f"Icarus could not compile the board: {cause(result.stdout)}")

@@ -1,12 +1,15 @@
 """The shared design on a board's pins."""
 
-from amaranth import ClockDomain, ClockSignal, Elaboratable, Instance, Module, ResetSignal, Signal, Value
-from amaranth.build import Attrs, Pins, Platform, Resource
+from collections.abc import Mapping
+
+from amaranth import Cat, ClockDomain, ClockSignal, Const, Elaboratable, Instance, Module, ResetSignal, Signal, Value
+from amaranth.build import Attrs, DiffPairs, Pins, Platform, Resource
 from amaranth.lib import io
 from amaranth.lib.cdc import FFSynchronizer
 
 from .catalog import Board
 from .gateware.design import BoardDesign
+from .pins import Wiring
 from .pll import FILE, Pll
 
 # An iCE40's block RAM reads as zeros for its first 3 µs. This many clocks are longer at any speed that its PLL gives.
@@ -21,35 +24,52 @@ def used_resources(platform: Platform) -> list[Resource]:
 class BoardTop(Elaboratable):
     """LED 0 is lit once the design runs, and LED 1 while it captures or replies.
 
-    Without a PLL the design takes the platform's own clock and reset.
+    The only reset is at power-on. The Arty's reset pin also follows the serial port's DTR, through jumper JP2, so
+    using it would drop an uploaded table whenever the port is opened.
     """
 
-    def __init__(self, board: Board, design: BoardDesign, *, pll: Pll | None, pins: list[str]) -> None:
-        self._board, self._design, self._pll, self._pins = board, design, pll, pins
+    def __init__(self, board: Board, design: BoardDesign, *, pll: Pll | None, wiring: Wiring) -> None:
+        self._board, self._design, self._pll, self._wiring = board, design, pll, wiring
 
     def elaborate(self, platform: Platform) -> Module:
-        m = Module()
+        m, board, wiring = Module(), self._board, self._wiring
         m.submodules.design = design = self._design
-        if self._pll:
-            self._add_clock(m, platform, self._pll)
+        self._add_clock(m, platform)
+
+        def added(name: str, pins: Pins | DiffPairs, attributes: Mapping[str, str]) -> io.PortLike:
+            platform.add_resources([Resource(name, 0, pins, Attrs(**attributes))])
+            return platform.request(name, dir="-")
+
         uart = platform.request("uart", dir="-")
         m.d.comb += design.i_rx.eq(_read(m, "rx", uart.rx))
         _drive(m, "tx", uart.tx, design.o_tx)
-        _drive(m, "running", platform.request("led", 0, dir="-"), ~ResetSignal(allow_reset_less=True))
+        _drive(m, "running", platform.request("led", 0, dir="-"), ~ResetSignal())
         _drive(m, "busy", platform.request("led", 1, dir="-"), design.o_busy)
-        if self._pins:
-            pins = Pins(" ".join(self._pins), dir="i")
-            platform.add_resources([Resource("comparators", 0, pins, Attrs(**self._board.pin_attributes))])
-            m.d.comb += design.i_pins.eq(_read(m, "comparators", platform.request("comparators", dir="-")))
+        if board.held_high:
+            _drive(m, "held_high", added("held_high", Pins(" ".join(board.held_high)), board.pin_attributes), Const(-1))
+        if positives := " ".join(wiring.comparators):
+            if wiring.negatives:
+                port = added(
+                    "comparators", DiffPairs(positives, " ".join(wiring.negatives), dir="i"), board.pair_attributes
+                )
+            else:
+                port = added("comparators", Pins(positives, dir="i"), board.pin_attributes)
+            m.d.comb += design.i_pins.eq(_read(m, "comparators", port))
+        if wiring.rc:
+            m.submodules.rc = rc = io.Buffer("o", added("rc", Pins(" ".join(wiring.rc)), board.pin_attributes))
+            m.d.comb += [rc.o.eq(Cat(design.o_rc.charge, design.o_rc.shift)), rc.oe.eq(design.o_rc.driven)]
         return m
 
-    def _add_clock(self, m: Module, platform: Platform, pll: Pll) -> None:
+    def _add_clock(self, m: Module, platform: Platform) -> None:
         m.domains += [ClockDomain("sync"), ClockDomain("power_on", reset_less=True, local=True)]
         oscillator = platform.request(platform.default_clk, dir="-")
-        reference = oscillator.io if self._board.pll_takes_pad else _read(m, "oscillator", oscillator)
         locked, settled, waited = Signal(), Signal(), Signal(range(_RESET_CLOCKS + 1))
-        platform.add_file(FILE, pll.verilog)
-        m.submodules.pll = Instance("pll", i_clock_in=reference, o_clock_out=ClockSignal(), o_locked=locked)
+        if self._pll:
+            reference = oscillator.io if self._board.pll_takes_pad else _read(m, "oscillator", oscillator)
+            platform.add_file(FILE, self._pll.verilog)
+            m.submodules.pll = Instance("pll", i_clock_in=reference, o_clock_out=ClockSignal(), o_locked=locked)
+        else:
+            m.d.comb += [ClockSignal().eq(_read(m, "oscillator", oscillator)), locked.eq(1)]
         m.submodules.lock = FFSynchronizer(locked, settled, o_domain="power_on")
         m.d.comb += [ClockSignal("power_on").eq(ClockSignal()), ResetSignal().eq(~waited[-1])]
         with m.If(~settled):

@@ -7,7 +7,11 @@ from contextlib import ExitStack, contextmanager
 from os import PathLike
 from pathlib import Path
 
+import numpy as np
+
+from .arrays import Ints
 from .errors import InputError
+from .words import Words, to_integers
 
 PathName = str | PathLike[str]
 
@@ -56,3 +60,17 @@ def write_files(folder: Path, texts: Mapping[str, str], *inputs: object) -> None
     with ExitStack() as stack:
         for name, text in texts.items():
             stack.enter_context(replacing(folder / name, *inputs)).write_text(text, encoding="utf-8", newline="\n")
+
+
+def write_columns(columns: Mapping[str, Ints], output: PathName) -> None:
+    """Whole numbers as CSV, under a row of their names."""
+    rows = np.column_stack(list(columns.values()))
+    with replacing(output) as scratch, scratch.open("w", encoding="utf-8", newline="\n") as file:
+        np.savetxt(file, rows, fmt="%d", delimiter=",", header=",".join(columns), comments="")
+
+
+def write_words(words: Words, width: int, output: PathName, *inputs: object) -> None:
+    """Comparator words as a capture, which states their width and their radix."""
+    rows = [f"bits[{width - 1}:0]", *(f"0x{word:0{-(-width // 4)}x}" for word in to_integers(words))]
+    with replacing(output, *inputs) as scratch:
+        scratch.write_text("\n".join(rows) + "\n", encoding="ascii", newline="\n")

@@ -5,7 +5,7 @@ from amaranth.lib import wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
-from stochadc.boards.protocol import SWEEP
+from stochadc.boards.protocol import BURST
 
 
 class CaptureBuffer(wiring.Component):
@@ -27,7 +27,7 @@ class CaptureBuffer(wiring.Component):
 
     def __init__(self, *, width: int, depth: int, slice_bits: int) -> None:
         self._depth, self._slice_bits = depth, slice_bits
-        recording = {"i_record": In(1), "i_skipped": In(SWEEP["skipped"].shape), "i_last": In(range(depth))}
+        recording = {"i_record": In(1), "i_skipped": In(BURST["skipped"].shape), "i_last": In(range(depth))}
         samples = {"i_valid": In(1), "i_sample": In(width), "o_full": Out(1)}
         super().__init__({**recording, **samples, "i_address": In(range(depth)), "o_sample": Out(width)})
 

@@ -1,7 +1,7 @@
 """Everything between a board's pins."""
 
 from amaranth import Module, ResetInserter, Signal
-from amaranth.lib import wiring
+from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from stochadc.boards.emulation import Emulation
@@ -9,6 +9,7 @@ from stochadc.boards.emulation import Emulation
 from .controller import Controller
 from .frame_decoder import FrameDecoder
 from .frame_encoder import FrameEncoder
+from .rc_source import RC_PINS
 from .uart_receiver import UartReceiver
 from .uart_transmitter import UartTransmitter
 
@@ -23,12 +24,16 @@ class BoardDesign(wiring.Component):
     i_pins: Signal
     o_tx: Signal
     o_busy: Signal
+    o_rc: data.View
 
     def __init__(self, emulation: Emulation, *, hertz: int, baud: int, buffer_samples: int) -> None:
         self.clocks_per_bit = round(hertz / baud)
         self._controller = Controller(emulation, hertz=hertz, buffer_samples=buffer_samples)
         pins = {"i_pins": In(len(self._controller.i_pins))} if emulation.plan.spec.board else {}
-        super().__init__({"i_rx": In(1, init=1), **pins, "o_tx": Out(1, init=1), "o_busy": Out(1)})
+        self.emulation, self.hertz = emulation, hertz
+        super().__init__(
+            {"i_rx": In(1, init=1), **pins, "o_tx": Out(1, init=1), "o_busy": Out(1), "o_rc": Out(RC_PINS)}
+        )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -46,6 +51,7 @@ class BoardDesign(wiring.Component):
             controller.i_intact.eq(decoder.o_intact),
             controller.i_damaged.eq(decoder.o_damaged),
             controller.i_abort.eq(decoder.o_arriving),
+            self.o_rc.eq(controller.o_rc),
             self.o_tx.eq(transmitter.o_line),
         ]
         if len(controller.i_pins):

@@ -7,28 +7,28 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from stochadc.boards.emulation import SINE_PHASE_BITS, Emulation
-from stochadc.boards.protocol import PHASE_BITS, SWEEP, SignalSource
+from stochadc.boards.protocol import BURST, PHASE_BITS, SignalSource
 from stochadc.hdl.logic.lookup import bit_columns, read_rom
 
 
 class Waveform(wiring.Component):
-    """One input a clock while `i_run` is high, starting from the sweep's phase and `latency` clocks behind."""
+    """One input a clock while `i_run` is high, starting from the burst's phase and `latency` clocks behind."""
 
     i_run: Signal
-    i_sweep: data.View
+    i_burst: data.View
     o_input: Signal
     latency = 4
 
     def __init__(self, emulation: Emulation) -> None:
         bits = emulation.input_bits
         self._quarter = bit_columns(emulation.sine_inputs[: 1 << (SINE_PHASE_BITS - 2)], bits - 1)
-        super().__init__({"i_run": In(1), "i_sweep": In(SWEEP), "o_input": Out(bits)})
+        super().__init__({"i_run": In(1), "i_burst": In(BURST), "o_input": Out(bits)})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         bits = len(self.o_input)
         phase = Signal(PHASE_BITS, reset_less=True)
-        m.d.sync += phase.eq(Mux(self.i_run, phase + self.i_sweep.step, self.i_sweep.phase))
+        m.d.sync += phase.eq(Mux(self.i_run, phase + self.i_burst.step, self.i_burst.phase))
 
         angle = Signal(SINE_PHASE_BITS - 2, reset_less=True)
         height = Signal(bits - 1, reset_less=True)
@@ -38,5 +38,5 @@ class Waveform(wiring.Component):
         m.d.sync += height.eq(read_rom(m, "quarter", angle, self._quarter))
         second_half = ramp[-1][-1]
         sine = Cat(height, 1) ^ second_half.replicate(bits)
-        m.d.sync += self.o_input.eq(Mux(self.i_sweep.source == SignalSource.SINE, sine, ramp[-1]))
+        m.d.sync += self.o_input.eq(Mux(self.i_burst.source == SignalSource.SINE, sine, ramp[-1]))
         return m

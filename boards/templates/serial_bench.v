@@ -4,20 +4,34 @@
 //   r N   run until N more bytes have come back or the design has nothing more to say, then print "."
 // Each byte that comes back is printed on a line of its own. Numbers are hex. Time stands still between orders.
 module serial_bench;
-  parameter CLOCKS_PER_BIT = 2;
-  parameter PINS = 1;
+  localparam CLOCKS_PER_BIT = {{ clocks_per_bit }}, PINS = {{ pins or 1 }};
   localparam STDIN = 32'h8000_0000, BIT = 2 * CLOCKS_PER_BIT, QUIET_CLOCKS = 64;
 
   reg clk = 0, rst = 1, rx = 1;
   reg [PINS-1:0] pins = 0;
-  wire tx, busy;
+  wire tx, busy, rc_charge, rc_shift, rc_driven;
   always #1 clk = !clk;
   board board (
-`ifdef HAS_PINS
+{%- if pins %}
     .i_pins(pins),
-`endif
-    .clk(clk), .rst(rst), .i_rx(rx), .o_tx(tx), .o_busy(busy)
+{%- endif %}
+    .clk(clk), .rst(rst), .i_rx(rx), .o_tx(tx), .o_busy(busy), .o_rc({rc_driven, rc_shift, rc_charge})
   );
+{%- if analog %}
+
+  // The input follows the RC source while that is driven, and a generator's sine at all other times.
+  real volts = 0, turns = 0;
+  always @(negedge clk) begin
+    turns = turns + {{ analog.frequency }};
+    if (rc_driven === 1'b1)
+      volts = volts + {{ analog.share_a_clock }} * ({{ analog.swing }} * rc_charge + {{ analog.shift }} * rc_shift - volts);
+    else
+      volts = {{ analog.middle }} + {{ analog.amplitude }} * $sin(6.283185307179586 * turns);
+{%- for threshold in analog.thresholds %}
+    pins[{{ loop.index0 }}] = volts {{ "<" if analog.inverted else ">=" }} {{ threshold }};
+{%- endfor %}
+  end
+{%- endif %}
 
   reg [7:0] heard;
   integer wanted = 0;

@@ -12,9 +12,9 @@ from stochadc.model import signals
 from stochadc.model.arrays import Floats, chunks
 from stochadc.model.compiler import PlanLike, compile_plan
 from stochadc.model.errors import CheckError, InputError
-from stochadc.model.output_files import PathName, replacing
+from stochadc.model.output_files import PathName, write_words
 from stochadc.model.plan import Plan
-from stochadc.model.words import Words, pack, reorient, to_integers
+from stochadc.model.words import Words, pack, reorient
 
 from .comparator import Comparator, unresolved
 from .ngspice import seeds, simulate
@@ -52,10 +52,7 @@ class ArrayRun:
 
     def save(self, path: PathName) -> None:
         """Write the bits as a capture."""
-        width = self.plan.comparators
-        rows = [f"bits[{width - 1}:0]", *(f"0x{word:0{-(-width // 4)}x}" for word in to_integers(self.words))]
-        with replacing(path, self.comparator.netlist, self.plan) as scratch:
-            scratch.write_text("\n".join(rows) + "\n", encoding="ascii", newline="\n")
+        write_words(self.words, self.plan.comparators, path, self.comparator.netlist, self.plan)
 
 
 def spice_array(

@@ -30,9 +30,13 @@ CsvOption = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help=
 @contextmanager
 def _connected(spec: str, port: str, calibration: Path | None) -> Iterator[BoardClient]:
     from stochadc.boards.client import connect
+    from stochadc.boards.table_file import read_table_file
 
-    calibrated = None if calibration is None else load_plan(spec, calibration)
-    with connect(spec, port) as client:
+    calibrated = None
+    if calibration is not None:
+        calibrated = (read_table_file if calibration.suffix.lower() == ".csv" else load_plan)(spec, calibration)
+    # A calibration file also tells the window of a spec that leaves it out.
+    with connect(calibrated.spec if calibrated else spec, port) as client:
         if calibrated:
             client.upload(calibrated)
         yield client
@@ -72,10 +76,12 @@ def capture(
     port: PortOption,
     output: CsvOption,
     source: Annotated[
-        str | None, typer.Option(metavar="ramp|sine|pins", help="Default: pins if the spec names any, else ramp.")
+        str | None,
+        typer.Option(metavar="ramp|sine|pins|rc|rc-shifted", help="Default: pins if the spec names any, else ramp."),
     ] = None,
     samples: Annotated[int | None, typer.Option(help="Default: one whole sweep, or a bufferful from pins.")] = None,
     every: Annotated[int, typer.Option(metavar="N", help="Keep one sample in N from pins, for slow inputs.")] = 1,
+    bits: Annotated[bool, typer.Option("--bits", help="Record the pins' own bits, not the core's output.")] = False,
     calibration: UploadOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -84,28 +90,56 @@ def capture(
 
     protect_inputs([output], spec, calibration)
     with _connected(spec, port, calibration) as client, progress("Capturing") as advance:
-        result = capture(client, source, samples=samples, every=every, progress=advance)
+        result = capture(client, source, samples=samples, every=every, bits=bits, progress=advance)
     result.save(output)
     report(result.figures(), f"wrote {output}: {result.summary()}", as_json)
 
 
 @board.command()
+def histogram(
+    spec: SpecArgument,
+    port: PortOption,
+    output: CsvOption,
+    samples: Annotated[int, typer.Option(help="How many to count: a multiple of 256.")],
+    as_json: JsonOption = False,
+) -> None:
+    """Let an on-chip core count its input at full rate, and save the histogram for `calibrate --track`."""
+    import numpy as np
+
+    from stochadc.boards.capture import gather
+    from stochadc.model.output_files import write_columns
+
+    protect_inputs([output], spec)
+    with _connected(spec, port, None) as client:
+        counts = gather(client, samples)
+    write_columns({"index": np.arange(len(counts)), "count": counts}, output)
+    report(
+        {"samples": samples, "bins": len(counts)}, f"wrote {output}: {samples} samples in {len(counts)} bins", as_json
+    )
+
+
+@board.command()
 def upload(
     spec: SpecArgument,
-    calibration: Annotated[Path, typer.Argument(metavar="CALIBRATION", help="A file from `stochadc calibrate`.")],
+    calibration: Annotated[
+        Path,
+        typer.Argument(
+            metavar="CALIBRATION", help="A file from `stochadc calibrate`, or a .csv from `board download`."
+        ),
+    ],
     port: PortOption,
     as_json: JsonOption = False,
 ) -> None:
     """Put a calibration in force until the power goes, and check it by reading it back."""
     with _connected(spec, port, calibration) as client:
-        entries = client.plan.comparators + 1
+        entries = client.plan.comparators + client.plan.spec.backend.has_loadable_table
     report({"entries": entries}, f"uploaded {entries} entries, and read the same back", as_json)
 
 
 @board.command()
 def download(spec: SpecArgument, port: PortOption, output: CsvOption, as_json: JsonOption = False) -> None:
-    """Read the table in force into a file with the columns index, code and clipped."""
-    from stochadc.boards.capture import download_table
+    """Read the table or mask in force into a CSV file, which `upload` takes back."""
+    from stochadc.boards.table_file import download_table
 
     protect_inputs([output], spec)
     with _connected(spec, port, None) as client:

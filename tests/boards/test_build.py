@@ -10,11 +10,12 @@ from support import run_cli
 
 from stochadc.boards.build import build_board
 from stochadc.boards.catalog import BOARDS
-from stochadc.boards.pins import header_pins
+from stochadc.boards.pins import wiring_of
 from stochadc.boards.pll import design_pll
 from stochadc.boards.programmer import find_programmer, run_programmer
 from stochadc.model.compiler import compile_plan
 from stochadc.model.errors import CheckError, InputError, MissingToolError
+from stochadc.model.spec.board import BoardSpec
 
 ICE40_SYNC_WORD = bytes.fromhex("7eaa997e")
 
@@ -90,11 +91,61 @@ def test_sources_for_the_oscillators_own_clock_have_no_pll(board, mhz, pins, con
     assert not (tmp_path / "pll.v").exists()
 
 
+def sources_of(board, plan, folder, monkeypatch):
+    monkeypatch.setattr("stochadc.boards.build._run_toolchain", lambda build, _: replace(build, product="top.il"))
+    build_board(board, folder, plan)
+    return {file.suffix: file.read_text() for file in folder.glob("top.*")}
+
+
+def test_the_ulx3s_holds_its_esp32_off(tmp_path, monkeypatch):
+    files = sources_of("ulx3s", small_plan(), tmp_path, monkeypatch)
+    assert 'LOCATE COMP "held_high_0__io" SITE "L2"' in files[".lpf"]
+    buffer = re.search(r"module \\top.held_high\n.*?\nend\n", files[".il"], re.S)[0]
+    assert re.search(r"\$xor.*?\\A 1'1\s+connect \\B 1'0", buffer, re.S)  # the level, and no inversion
+
+
+def test_the_arty_takes_no_reset_from_its_serial_port(tmp_path, monkeypatch):
+    assert "LOC C2 " not in sources_of("arty", small_plan(), tmp_path, monkeypatch)[".xdc"]
+
+
+@pytest.mark.parametrize("board", BOARDS)
+def test_every_pair_is_on_a_header(board):
+    pairs = BOARDS[board].pairs
+    wiring = wiring_of(BOARDS[board], BOARDS[board].platform(), BoardSpec(pins=list(pairs), differential=True), [])
+    assert dict(zip(wiring.comparators, wiring.negatives, strict=True)) == pairs
+
+
+@pytest.mark.parametrize(
+    ("board", "section", "message"),
+    [
+        ("arty", {"pins": ["xadc_0:vaux4_p"]}, "not on a header"),
+        ("ulx3s", {"pins": ["gpio_0:0+"], "differential": True}, r"not the positive pin.*gpio_0:8\+"),
+        ("ulx3s", {"pins": ["gpio_0:8-"], "differential": True}, "not the positive pin"),
+        (
+            "ulx3s",
+            {"pins": ["A4"], "differential": True, "rc_pins": ["A5", "B11"], "rc_ohms": [1e3, 1e4], "rc_farads": 1e-8},
+            'taken by the negative pin of "A4"',
+        ),
+    ],
+)
+def test_a_pin_that_cannot_serve_is_refused(board, section, message):
+    with pytest.raises(InputError, match=message):
+        wiring_of(BOARDS[board], BOARDS[board].platform(), BoardSpec(**section), [])
+
+
+def test_the_ecp5_phase_detector_runs_at_10_mhz_or_more(tmp_path):
+    for asked in (10, 33, 48, 60, 96, 133, 400):
+        pll = design_pll(BOARDS["ulx3s"], 25, asked, tmp_path)
+        before, feedback, after = (int(re.search(rf"CLK{n}_DIV\((\d+)", pll.verilog)[1]) for n in ("I", "FB", "OP"))
+        assert 25 / before >= 10 and 400 <= pll.mhz * after <= 800
+        assert pll.mhz == 25 / before * feedback == pytest.approx(asked, abs=6.25)
+
+
 @pytest.mark.parametrize("board", BOARDS)
 @pytest.mark.parametrize("name", ["A1 B2", "4\nset_io x 1", '"; SITE "A1', "[exec echo]", "$x", "{{1}}", "-", ""])
 def test_only_header_pins_reach_a_constraint_file(board, name):
     with pytest.raises(InputError, match="not on a header") as error:
-        header_pins(BOARDS[board], BOARDS[board].platform(), [name], [])
+        wiring_of(BOARDS[board], BOARDS[board].platform(), BoardSpec(pins=[name]), [])
     assert "\n" not in str(error.value)
 
 

@@ -1,16 +1,19 @@
 import numpy as np
 import pytest
 from board_support import ICEBREAKER_PINS, random_table, small_plan
+from support import make_plan
 
 from stochadc.boards import client
-from stochadc.boards.capture import capture, download_table
+from stochadc.boards.capture import capture, gather
 from stochadc.boards.client import BoardClient, WrongBitstreamError, connect
 from stochadc.boards.emulation import Burst
 from stochadc.boards.protocol import SignalSource
 from stochadc.boards.simulated import SimulatedPort, simulated_design
+from stochadc.boards.table_file import download_table, read_table_file
 from stochadc.model import golden, signals
+from stochadc.model.compiler.pruned_plan import with_mask
 from stochadc.model.errors import InputError, MissingToolError
-from stochadc.model.words import from_integers
+from stochadc.model.words import from_integers, to_integers
 
 PLAN = small_plan(pins=ICEBREAKER_PINS)
 
@@ -70,17 +73,61 @@ def test_download_gives_what_was_uploaded(board, tmp_path):
     assert download_table(board, tmp_path / "table.csv") == {"entries": 17, "table": "uploaded"}
     rows = np.genfromtxt(tmp_path / "table.csv", delimiter=",", names=True, dtype=int)
     assert rows.tolist() == list(zip(range(17), uploaded.output.table, uploaded.output.clips, strict=True))
+    assert read_table_file(PLAN, tmp_path / "table.csv").fingerprint == uploaded.fingerprint
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ([(k, 5, 0) for k in range(16)], "has 16 entries"),
+        ([(k, 9999, 0) for k in range(17)], "entry 0 has code 9999"),
+        ([(16 - k, 5, 0) for k in range(17)], "in the order of their index"),
+    ],
+)
+def test_a_table_file_of_another_core_is_refused(rows, message, tmp_path):
+    np.savetxt(tmp_path / "table.csv", rows, "%d", ",", header="index,code,clipped", comments="")
+    with pytest.raises(InputError, match=message):
+        read_table_file(PLAN, tmp_path / "table.csv")
+
+
+def test_a_mask_goes_through_the_link_and_back(tmp_path):
+    plan = make_plan(5, 8, calibration="prune", keep=15, array={"reversed": True})
+    pruned = with_mask(plan, np.random.default_rng(1).permutation(40) < 15)
+    with connect(plan, "sim://") as board:
+        board.upload(pruned)
+        burst = Burst(SignalSource.SINE, 64, step=1234)
+        assert board.record(burst)["code"].tolist() == golden.convert(pruned, board.emulation.words(burst))[0].tolist()
+        assert download_table(board, tmp_path / "mask.csv") == {"entries": 40, "table": "uploaded"}
+    assert read_table_file(plan, tmp_path / "mask.csv").fingerprint == pruned.fingerprint != plan.fingerprint
+
+
+def test_the_core_counts_every_sample_into_its_own_histogram():
+    plan, burst = small_plan(calibration="on-chip"), Burst(SignalSource.SINE, 768, step=5 << 8)
+    with connect(plan, "sim://") as board:
+        # The samples are whole periods, so it does not matter which one is counted first.
+        expected = np.bincount(golden.trace(plan, board.emulation.words(burst)).index, minlength=17)
+        assert board.histogram(burst).tolist() == expected.tolist()
+        assert gather(board, 256).sum() == 256
+        with pytest.raises(InputError, match="multiple of 256"):
+            gather(board, 1000)
+
+
+def test_the_pins_own_bits_can_be_recorded(board, port):
+    port.set_pins(0xA5C3)
+    assert to_integers(capture(board, bits=True, samples=5).words) == [0xA5C3] * 5
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"source": "noise"}, "ramp, sine or pins"),
+        ({"source": "noise"}, "one of ramp, sine, pins"),
         ({"source": "sine", "samples": 1000}, "power of two"),
         ({"source": "ramp", "samples": 0}, "power of two"),
         ({"source": "ramp", "every": 2}, "only pins"),
         ({"samples": 33}, "buffer holds 32"),
         ({"samples": 0}, "at least 1"),
+        ({"source": "rc"}, "no RC source"),
+        ({"source": "ramp", "bits": True}, "only the pins"),
         ({"every": 0}, "from 1 to 65536"),
     ],
 )

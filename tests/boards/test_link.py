@@ -23,7 +23,7 @@ from stochadc.model.errors import CheckError, InputError
 
 PLAN = small_plan()
 # Its phase and step are the flag and the escape byte.
-SWEEP = Burst(SignalSource.RAMP, 5, phase=0x7E7D, step=0x7D7E)
+BURST = Burst(SignalSource.RAMP, 5, phase=0x7E7D, step=0x7D7E)
 
 
 @pytest.fixture(scope="module")
@@ -40,8 +40,8 @@ def board(line):
 
 
 def records_correctly(board):
-    expected = golden.trace(PLAN, board.emulation.words(SWEEP)).index
-    return board.record(SWEEP)["index"].tolist() == expected.tolist()
+    expected = golden.trace(PLAN, board.emulation.words(BURST)).index
+    return board.record(BURST)["index"].tolist() == expected.tolist()
 
 
 def test_frame_has_the_published_check_value_and_escapes():
@@ -83,7 +83,7 @@ def test_a_byte_lost_in_an_upload_leaves_the_old_table(board, line):
 ABANDONED = {
     "half a request": request_frame(Command.IDENTIFY)[:7],
     "a long reply": request_frame(Command.CAPTURE, last=4095, tag=7),
-    "a capture that takes minutes": request_frame(Command.CAPTURE, last=4095, argument={"sweep": {"skipped": 65535}}),
+    "a capture that takes minutes": request_frame(Command.CAPTURE, last=4095, argument={"burst": {"skipped": 65535}}),
     "half an upload": request_frame(Command.START_TABLE) + 5 * request_frame(Command.WRITE_ENTRY),
     "a terminal's typing": b"AT\r\nhelp\r\n" * 9 + b"}",
 }

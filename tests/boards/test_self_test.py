@@ -10,7 +10,7 @@ from stochadc.boards.emulation import Emulation
 from stochadc.boards.gateware.design import BoardDesign
 from stochadc.boards.self_test import self_test
 from stochadc.boards.simulated import TOP, SimulatedPort, simulated_design
-from stochadc.hdl.synthesis import netlist_verilog
+from stochadc.hdl.synthesis.fpga import netlist_verilog
 from stochadc.model.errors import CheckError
 
 CORES = {

@@ -56,7 +56,7 @@ async def power_on(dut, baud=BAUD):
 async def identifies_itself_to_a_host_whose_clock_is_off(dut, speed):
     host = await power_on(dut, BAUD * speed)
     version, fingerprint, seed, _, hertz = struct.unpack_from("<BQIII", await host.ask(IDENTIFY, tag=0x7E))
-    assert (version, f"{fingerprint:016x}", seed, hertz) == (1, PLAN.fingerprint[:16], 5, HERTZ)
+    assert (version, f"{fingerprint:016x}", seed, hertz) == (2, PLAN.fingerprint[:16], 5, HERTZ)
 
 
 @cocotb.test(timeout_time=2, timeout_unit="ms")
