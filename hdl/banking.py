@@ -7,9 +7,9 @@ import numpy as np
 
 from stochadc.model.arrays import Bools, Ints
 
-from .logic.compressor import Layout
 from .logic.diagram import diagram_of
 from .logic.fabric import Fabric
+from .logic.heap import Layout
 from .logic.lookup import bit_columns
 from .logic.pipeline import Pipeline, Time
 
@@ -46,7 +46,7 @@ class Decoder:
         for part in self.parts:
             clock.time = self.start
             for level in diagram_of(part, fabric.lut_inputs).levels:
-                clock.spend(level.delay)
+                clock.spend(level.delay(fabric, first=False))
             clock.spend()
             ends.append(clock.time)
         return max(ends)
@@ -59,6 +59,7 @@ class Banking:
     levels: int
     window: int
     fold: bool
+    banked: bool = False  # whether `Banks` has picked each bank's level already
     in_order: bool  # whether the counts must leave lowest level first; if not, they stay in bank order
     rough: Layout | None = None  # of Q one clock early, when its last carries are still to be added
 
@@ -75,7 +76,9 @@ class Banking:
     def sizes(self) -> list[int]:
         """Selection halves the levels again and again. These are the numbers left after each step."""
         groups = -(-self.levels // self.window)
-        return [] if self.fold else [self.window << k for k in reversed(range((groups - 1).bit_length()))]
+        return (
+            [] if self.fold or self.banked else [self.window << k for k in reversed(range((groups - 1).bit_length()))]
+        )
 
     @property
     def turns(self) -> int:
@@ -84,7 +87,7 @@ class Banking:
 
     def lead(self, fabric: Fabric) -> int:
         """The clocks from `Q` to the first step: -1 if the rough `Q` controls it at once."""
-        return self.decoders(fabric)[0].step_time(fabric)[0]
+        return 0 if fabric.cells else self.decoders(fabric)[0].step_time(fabric)[0]
 
     def decoders(self, fabric: Fabric) -> list[Decoder]:
         """For each step, whichever decoder is ready sooner."""

@@ -11,6 +11,10 @@ from .logic.bits import choose, join, spread
 from .logic.fabric import Fabric
 from .logic.pipeline import Held, Pipeline, Stage
 
+# In cells, a live signal is an inverter and an AND gate, and one level is a NAND of up to four AND-OR gates.
+_LIVE_LEVELS = 0.6
+_CELL_INPUTS = 16
+
 
 @dataclass(frozen=True)
 class _Term:
@@ -47,9 +51,12 @@ class Banks(Stage):
         self._levels = [pipeline.hold(f"level{i}", i_bits.word_select(i, size)) for i in range(levels)]
         members = [range(bank, levels, window) for bank in range(window)]
         # With one level of logic left in the clock, decoding the steps first would cost a register for every bit.
-        banks = self._by_steps(members) if 1 <= fabric.depth - start < 2 else self._by_live_signals(members)
+        tight = not fabric.cells and pipeline.has_room(1) and not pipeline.has_room(2)
+        banks = self._by_steps(members) if tight else self._by_live_signals(members)
         while any(len(terms) > 1 or terms[0].enable for terms in banks):
             banks = self._merge(banks)
+        if fabric.cells:
+            pipeline.luts, pipeline.cell_area = levels, len(i_bits) * fabric.cells.select
         o_bits = join(pipeline.fetch(terms[0].bits) for terms in banks)
         super().__init__(pipeline, {"i_steps": i_steps, "i_bits": i_bits}, {"o_bits": o_bits})
 
@@ -60,7 +67,7 @@ class Banks(Stage):
 
     def _by_live_signals(self, members: list[range]) -> list[list[_Term]]:
         pipeline, count = self._pipeline, len(self._levels)
-        pipeline.spend(luts=count)
+        pipeline.spend(_LIVE_LEVELS if pipeline.fabric.cells else 1, luts=count)
         lives = pipeline.lut_level("live").wire("live", Cat(map(self._live, range(count))))
         enables = [pipeline.hold(f"live{level}", lives[level]) for level in range(count)]
         return [[_Term(self._levels[i], enables[i] if len(bank) > 1 else None) for i in bank] for bank in members]
@@ -96,11 +103,12 @@ class Banks(Stage):
     def _merge(self, banks: list[list[_Term]]) -> list[list[_Term]]:
         """One more level of logic, in which each gate takes as many of a bank's terms as it has inputs for."""
         pipeline, left = self._pipeline, sum(term.inputs for terms in banks for term in terms)
-        pipeline.spend()
+        fabric, enabled = pipeline.fabric, any(term.enable for terms in banks for term in terms)
+        pipeline.spend(1 + enabled * fabric.fan_out(self._size))
         place, merged = pipeline.lut_level(f"merge{left}"), []
         for bank, terms in enumerate(banks):
             merged.append(list[_Term]())
-            for number, group in enumerate(_packed(terms, pipeline.fabric.lut_inputs)):
+            for number, group in enumerate(_packed(terms, _CELL_INPUTS if fabric.cells else fabric.lut_inputs)):
                 if len(group) == 1 and not (len(terms) == 1 and group[0].enable):
                     merged[-1] += group
                     continue

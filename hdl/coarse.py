@@ -1,16 +1,17 @@
 """The coarse estimator `Q` (§4.1)."""
 
-from amaranth import Signal
+from amaranth import Cat, Signal
 
-from .logic.compressor import Heap, Layout, binary, partial_sums
+from .logic.compressor import binary, partial_sums
 from .logic.fabric import Fabric
+from .logic.heap import Heap, Layout
 from .logic.pipeline import Pipeline, Stage
 
 
 class Coarse(Stage):
     """Counts the levels' votes. `waiting_bits` elsewhere make a fast tree worth its area.
 
-    `o_rough` is the same number a clock earlier, in the carry-save form of `rough_layout`.
+    `o_rough` is the same number a clock earlier, in the carry-save form of `rough_layout`. Only FPGAs need it.
     """
 
     i_bits: Signal
@@ -24,6 +25,7 @@ class Coarse(Stage):
         heaps = partial_sums(pipeline, "coarse", heap, width=width, waiting_bits=waiting_bits)
         total = binary(pipeline, "coarse", heaps[-1], width)
         rough = next((heap for heap in reversed(heaps) if heap.bits.cycle < pipeline.cycle), heaps[0])
-        self.rough_layout, o_rough = rough.layout, pipeline.fetch(rough.bits)
-        pipeline.close_cycle()
+        self.rough_layout = None if fabric.cells else rough.layout
+        o_rough = Cat() if fabric.cells else pipeline.fetch(rough.bits)
+        pipeline.end_box()
         super().__init__(pipeline, {"i_bits": i_bits}, {"o_coarse": pipeline.fetch(total), "o_rough": o_rough})

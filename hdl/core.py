@@ -39,7 +39,10 @@ class Core(CalibrationPorts, wiring.Component):
         if isinstance(self.calibration, LoadableTables):
             self.latency = index_latency + self.calibration.latency + 1
         else:
-            self._tables = [OutputTable(fabric_of(backend), plan, index_bits=len(lane.o_index)) for lane in self.lanes]
+            fabric = fabric_of(backend)
+            self._tables = [
+                OutputTable(fabric, plan, index_bits=len(lane.o_index), start=lane.end) for lane in self.lanes
+            ]
             self.latency = index_latency + self._tables[0].latency + 1
         members = {
             "i_valid": In(1),

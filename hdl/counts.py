@@ -3,8 +3,9 @@
 from amaranth import Signal
 
 from .logic.bits import transpose
-from .logic.compressor import Heap, Layout, compress
+from .logic.compressor import compress
 from .logic.fabric import Fabric
+from .logic.heap import Heap, Layout
 from .logic.pipeline import Pipeline, Stage
 from .logic.schedule import Leftover
 
@@ -30,6 +31,7 @@ class Counts(Stage):
         luts = (1 - share) * select_luts + share * add_luts
         leftover = Leftover(luts=luts, flip_flops=min(0.5, 2 * share) + 2 * share, due=wait)
         heap = compress(pipeline, "count", heap, width=redundancy.bit_length(), leftover=leftover)
-        pipeline.wait_until(wait)
+        pipeline.end_box()
+        pipeline.time = max(pipeline.time, (wait, 0))
         self.layout = heap.layout
         super().__init__(pipeline, {"i_bits": i_bits}, {"o_counts": pipeline.fetch(heap.bits)})

@@ -5,7 +5,9 @@ from dataclasses import dataclass, field, replace
 
 from stochadc.model.spec.backend import BackendSpec
 
+from .logic.cell_costs import CellCosts
 from .logic.fabric import Fabric
+from .logic.liberty import read_liberty
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,4 +98,7 @@ FAMILIES = {
 def fabric_of(backend: BackendSpec) -> Fabric:
     fabric = FAMILIES[backend.family].fabric
     ram_from = {None: fabric.ram_from, "ram": 2, "logic": None}[backend.tables]
+    if backend.liberty and backend.mhz:
+        cells = CellCosts.of(read_liberty(backend.liberty))
+        return replace(fabric, depth=cells.depth(backend.mhz), ram_from=ram_from, cells=cells)
     return replace(fabric, depth=backend.logic_depth, ram_from=ram_from)

@@ -23,15 +23,18 @@ class Fold(Stage):
         pipeline, i_bits = Pipeline(fabric, start), Signal(levels * redundancy)
         held, size = pipeline.hold("bits", i_bits), window * redundancy
         while len(held.copies[0]) > size:
-            pipeline.spend()
+            pipeline.spend(fabric.cells.xor_delay if fabric.cells else 1)
             bits = pipeline.fetch(held)
             groups = [bits[low : low + size] for low in range(0, len(bits), size)]
             # Only full LUTs before the last level: what is left over waits its turn.
-            fan_in = min(fabric.lut_inputs, len(groups))
+            fan_in = 2 if fabric.cells else min(fabric.lut_inputs, len(groups))
             used = len(groups) // fan_in * fan_in
             merged = join(reduce(operator.xor, groups[low : low + fan_in]) for low in range(0, used, fan_in))
-            pipeline.luts += len(merged)
+            if fabric.cells:
+                pipeline.cell_area += len(merged) * fabric.cells.xor
+            else:
+                pipeline.luts += len(merged)
             name = f"groups{len(groups)}"
             held = pipeline.hold(name, join([pipeline.lut_level(name).wire("merged", merged), *groups[used:]]))
-        pipeline.close_cycle()
+        pipeline.end_box()
         super().__init__(pipeline, {"i_bits": i_bits}, {"o_bits": pipeline.fetch(held)})

@@ -24,12 +24,15 @@ class InputStage(Stage):
         pipeline, i_bits, i_mask = Pipeline(fabric), Signal(width), Signal(width * masked)
         held = pipeline.hold("bits", i_bits)
         pipeline.wait_until(stages)
+        if fabric.cells:
+            pipeline.spend((not stages) * fabric.cells.input_delay + inverted * fabric.fan_out(4))
+            pipeline.cell_area += masked * width * 1.5 * fabric.cells.nand
         bits = pipeline.fetch(held)
         if reversed:
             bits = gather(bits, range(width)[::-1])
         if inverted:
             bits = join(~bits[piece] for piece in pieces(width))
         if masked:
-            pipeline.spend(luts=width)
+            pipeline.spend(luts=0 if fabric.cells else width)
             bits = join(bits[piece] & i_mask[piece] for piece in pieces(width))
         super().__init__(pipeline, {"i_bits": i_bits, "i_mask": i_mask}, {"o_bits": bits})

@@ -3,6 +3,7 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
 from amaranth import Cat, Signal
 
 from stochadc.model.compiler import PlanLike, compile_plan
@@ -16,8 +17,9 @@ from .families import fabric_of
 from .fold import Fold
 from .input_stage import InputStage
 from .logic.bits import gather, transpose
-from .logic.compressor import Heap, Layout
+from .logic.heap import Heap, Layout
 from .logic.pipeline import Held, Pipeline, Stage, start_of
+from .position import Position
 from .votes import Votes
 from .weighted_sum import WeightedSum, needs_order
 from .window import Window
@@ -69,7 +71,8 @@ class Lane(Stage):
         i_mask = Signal(len(entry.i_mask))
         [bits] = self._add("input_stage", entry, i_bits=Held("bits", 0, [i_bits]), i_mask=Held("mask", 0, [i_mask]))
         if plan.positions == 1:
-            first, window = Heap.binary(Held("first", 0, [Cat()])), self._count(bits, plan.levels)
+            first = Heap.binary(Held("first", 0, [Cat()]))
+            window = self._probe("counts", self._for_the_sum(bits))
         elif plan.selects_by_steps:
             first, window = self._select_by_steps(bits)
         else:
@@ -77,6 +80,8 @@ class Lane(Stage):
         index = self._sum(window, first)
 
         pipeline.time = max(index.time, first.bits.time)
+        if backend.has_loadable_table:
+            pipeline.close_cycle()
         o_first = Cat() if plan.absolute else pipeline.fetch(first.bits)
         super().__init__(
             pipeline, {"i_bits": i_bits, "i_mask": i_mask}, {"o_index": pipeline.fetch(index), "o_first": o_first}
@@ -96,7 +101,19 @@ class Lane(Stage):
         counts = Counts(
             self._fabric, levels=levels, redundancy=plan.redundancy, selected=plan.window, wait=wait, start=bits.ready
         )
-        return self._probe("counts", Heap(counts.layout, self._add("counts", counts, i_bits=bits)[0]))
+        return Heap(counts.layout, self._add("counts", counts, i_bits=bits)[0])
+
+    def _for_the_sum(self, bits: Held) -> Heap:
+        """A window's bits, counted level by level unless one tree over all of them is better."""
+        plan = self._plan
+        if np.ptp(plan.weights) or len(plan.weights) > 1 or (plan.positions == 1 and not self._fabric.cells):
+            return self._count(bits, plan.window)
+        return Heap(Layout((0,) * plan.redundancy, plan.window), _transposed(bits, plan.window))
+
+    def _banks(self, steps: Held, bits: Held) -> Banks:
+        plan = self._plan
+        size, start = len(bits.copies[0]) // plan.levels, start_of(steps, bits)
+        return Banks(self._fabric, levels=plan.levels, window=plan.window, size=size, start=start)
 
     def _select_by_steps(self, bits: Held) -> tuple[Heap, Heap]:
         """The window's lowest level and its bits, as `select = "vote"` finds them without `Q`."""
@@ -107,11 +124,8 @@ class Lane(Stage):
         if not plan.absolute or plan.redundancy.bit_count() > 1:
             adder = Coarse(self._fabric, levels=plan.positions - 1, start=steps.ready)
             first = Heap.binary(self._add("coarse", adder, i_bits=steps)[0])
-        size, start = plan.redundancy, start_of(steps, bits)
-        banks = Banks(self._fabric, levels=plan.levels, window=plan.window, size=size, start=start)
-        [live] = self._add("banks", banks, i_steps=steps, i_bits=bits)
-        window = Heap(Layout((0,) * size, plan.window), live.rewired("banks", transpose(live.copies[0], plan.window)))
-        return self._probe("first", first), self._probe("counts", window)
+        [live] = self._add("banks", self._banks(steps, bits), i_steps=steps, i_bits=bits)
+        return self._probe("first", first), self._probe("counts", self._for_the_sum(live))
 
     def _select_by_coarse(self, bits: Held) -> tuple[Heap, Heap]:
         """The window's lowest level and its counts, as `Q` selects them."""
@@ -119,25 +133,45 @@ class Lane(Stage):
         counted = plan.window if plan.fold else plan.levels
         votes = self._votes(bits, range(plan.levels))
         waiting_bits = counted * plan.redundancy.bit_length()
-        coarse = Coarse(fabric, levels=plan.levels, waiting_bits=waiting_bits, start=votes.ready)
-        estimate, rough = self._add("coarse", coarse, i_bits=votes)
-        self._probe("coarse", Heap.binary(estimate))
+        adder = Coarse(fabric, levels=plan.levels, waiting_bits=waiting_bits, start=votes.ready)
+        coarse, rough = self._add("coarse", adder, i_bits=votes)
+        self._probe("coarse", Heap.binary(coarse))
         banking = Banking(
-            levels=plan.levels,
-            window=plan.window,
-            fold=plan.fold,
-            in_order=needs_order(plan),
-            rough=coarse.rough_layout,
+            levels=plan.levels, window=plan.window, fold=plan.fold, in_order=needs_order(plan), rough=adder.rough_layout
         )
         if plan.fold:
             fold = Fold(fabric, levels=plan.levels, redundancy=plan.redundancy, window=counted, start=bits.ready)
             [bits] = self._add("fold", fold, i_bits=bits)
-        lead = banking.lead(fabric)
-        counts = self._count(bits, counted, wait=max(0, estimate.cycle + lead - bits.cycle))
-        box = Window(fabric, banking, counts.layout, redundancy=plan.redundancy)
-        first, window = self._add("window", box, i_coarse=estimate, i_rough=rough, i_counts=counts.bits.earlier(lead))
-        return self._probe("first", Heap.binary(first)), self._probe(
-            "window", Heap(box.layout, window), bank_order=not banking.in_order
+        if fabric.cells and not plan.fold:
+            first, window = self._select_with_gates(banking, coarse, bits)
+            if banking.in_order:
+                first, window = self._window(replace(banking, banked=True), coarse, rough, window)
+        else:
+            wait = 0 if fabric.cells else max(0, coarse.cycle + banking.lead(fabric) - bits.cycle)
+            counts = self._probe("counts", self._count(bits, counted, wait=wait))
+            first, window = self._window(banking, coarse, rough, counts)
+        return self._probe("first", first), self._probe("window", window, bank_order=not banking.in_order)
+
+    def _window(self, banking: Banking, coarse: Held, rough: Held, counts: Heap) -> tuple[Heap, Heap]:
+        early = counts.bits.earlier(banking.lead(self._fabric))
+        redundancy, start = self._plan.redundancy, start_of(coarse, early)
+        box = Window(self._fabric, banking, counts.layout, redundancy=redundancy, start=start)
+        first, window = self._add("window", box, i_coarse=coarse, i_rough=rough, i_counts=early)
+        return Heap.binary(first), Heap(box.layout, window)
+
+    def _select_with_gates(self, banking: Banking, coarse: Held, bits: Held) -> tuple[Heap, Heap]:
+        """In cells, selecting a bit costs a fifth of counting it, but keeping it for a clock nearly as much.
+
+        So the bits themselves are selected if `Q` is ready within their clock, and else their counts.
+        """
+        first, steps = self._add("position", Position(self._fabric, banking, start=coarse.ready), i_coarse=coarse)
+        if steps.cycle == bits.cycle and (banks := self._banks(steps, bits)).latency == 0:
+            return Heap.binary(first), self._for_the_sum(self._add("banks", banks, i_steps=steps, i_bits=bits)[0])
+        counts = self._probe("counts", self._count(bits, banking.levels))
+        by_level = _transposed(counts.bits, len(counts.layout.columns))
+        [live] = self._add("banks", self._banks(steps, by_level), i_steps=steps, i_bits=by_level)
+        return Heap.binary(first), Heap(
+            replace(counts.layout, channels=banking.window), _transposed(live, banking.window)
         )
 
     def _sum(self, window: Heap, first: Heap) -> Held:
@@ -162,3 +196,7 @@ class Lane(Stage):
         signal = self._pipeline.wire(f"probe_{stage}", heap.bits.copies[0])
         self.probes.append(Probe(stage, signal, heap.bits.cycle, heap.layout, bank_order))
         return heap
+
+
+def _transposed(bits: Held, rows: int) -> Held:
+    return bits.rewired(bits.name, transpose(bits.copies[0], rows))

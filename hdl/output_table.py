@@ -3,12 +3,15 @@
 import numpy as np
 from amaranth import Cat, Const, Signal, Value
 
-from stochadc.model.plan import AbsoluteTable, Linear, Plan, RelativeTable
+from stochadc.model.plan import AbsoluteTable, Linear, Plan, PrunedCount, RelativeTable
 
-from .logic.compressor import Heap, add_up, combine
+from .logic.bits import choose
+from .logic.compressor import add_up, combine
 from .logic.fabric import Fabric
+from .logic.heap import Heap
 from .logic.lookup import bit_columns, logic_lookup, lookup, table_terms, trailing_zeros
 from .logic.pipeline import Held, Pipeline, Stage
+from .logic.straight_lookup import best_split, straight_lookup
 
 
 class OutputTable(Stage):
@@ -22,37 +25,54 @@ class OutputTable(Stage):
     o_code: Signal
     o_clipped: Signal
 
-    def __init__(self, fabric: Fabric, plan: Plan, *, index_bits: int) -> None:
-        pipeline, i_index, i_first = (
-            Pipeline(fabric),
-            Signal(index_bits),
-            Signal(0 if plan.absolute else range(plan.positions)),
-        )
-        index, first = pipeline.hold("index", i_index), pipeline.hold("first", i_first)
-        if isinstance(plan.output, AbsoluteTable):
-            code, clipped = _absolute(pipeline, plan, plan.output, index)
-        else:
-            code, clipped = _relative(pipeline, plan, plan.output, index, first)
+    def __init__(self, fabric: Fabric, plan: Plan, *, index_bits: int, start: float = 0) -> None:
+        i_index, i_first = Signal(index_bits), Signal(0 if plan.absolute else range(plan.positions))
+
+        def laid_out(clocks_first: int) -> tuple[Pipeline, Value, Value]:
+            pipeline = Pipeline(fabric, start)
+            index, first = pipeline.hold("index", i_index), pipeline.hold("first", i_first)
+            pipeline.time = max(pipeline.time, (clocks_first, 0))
+            if isinstance(plan.output, AbsoluteTable):
+                return pipeline, *_absolute(pipeline, plan, plan.output, index)
+            return pipeline, *_relative(pipeline, plan, plan.output, index, first)
+
+        pipeline, code, clipped = laid_out(0)
+        if start and pipeline.cycle:
+            # A register is needed somewhere, and there may be fewer bits before the table than inside it.
+            pipeline, code, clipped = min((pipeline, code, clipped), laid_out(1), key=lambda way: way[0].flip_flops)
         super().__init__(pipeline, {"i_index": i_index, "i_first": i_first}, {"o_code": code, "o_clipped": clipped})
 
 
 def _absolute(pipeline: Pipeline, plan: Plan, output: AbsoluteTable, index: Held) -> tuple[Value, Value]:
+    table, width = output.table, plan.code_bits
     if plan.spec.backend.output == "index":
-        clipped = pipeline.fetch(logic_lookup(pipeline, "clipped", index, output.clips[:, None]))
-        return pipeline.fetch(index), clipped
-    if pipeline.fabric.in_ram(len(output.table)):
-        rows = np.column_stack([bit_columns(output.table, plan.code_bits), output.clips])
+        clips = logic_lookup(pipeline, "clipped", index, output.clips[:, None])
+        if pipeline.fabric.cells:
+            pipeline.spend(luts=width + 1)
+        return pipeline.fetch(index), pipeline.fetch(clips)
+    if pipeline.fabric.in_ram(len(table)) and not isinstance(output, PrunedCount):
+        rows = np.column_stack([bit_columns(table, width), output.clips])
         entry = pipeline.fetch(lookup(pipeline, "table", index, rows))
         return entry[:-1], entry[-1]
+
+    # The clipped runs at the ends hold one code each, so the line need not bend for them.
+    below = np.logical_and.accumulate(output.clips & (table == table[0]))
+    above = np.logical_and.accumulate((output.clips & (table == table[-1]) & ~below)[::-1])[::-1]
+    if (below | above).all():
+        below[:] = above[:] = False
     start = pipeline.time
-    clips = logic_lookup(pipeline, "clipped", index, output.clips[:, None])
+    flags = logic_lookup(pipeline, "ends", index, np.column_stack([below, above, output.clips & ~below & ~above]))
     flagged, pipeline.time = pipeline.time, start
-    terms = table_terms(pipeline, "table", index, output.table, plan.code_bits)
-    code = add_up(pipeline, "code", combine(pipeline, "terms", terms), width=plan.code_bits)
+    split = best_split(table, slice(below.sum(), len(table) - above.sum()), pipeline.fabric.lut_inputs)
+    between = straight_lookup(pipeline, "code", index, split, width)
     pipeline.time = max(pipeline.time, flagged)
-    # The core's blanking is one more level.
-    pipeline.spend(luts=plan.code_bits + 1)
-    return pipeline.fetch(code), pipeline.fetch(clips)
+    # This level also holds the core's blanking.
+    pipeline.spend(luts=width + 1)
+    at_bottom, at_top, clipped = pipeline.fetch(flags)
+    code = pipeline.fetch(between)
+    for at_end, entry in ((at_bottom, int(table[0])), (at_top, int(table[-1]))):
+        code = choose(at_end, Const(entry, width), code)
+    return code, at_bottom | at_top | clipped
 
 
 def _relative(

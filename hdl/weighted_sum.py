@@ -6,8 +6,9 @@ from amaranth import Signal
 from stochadc.model.plan import Plan
 
 from .logic.bits import gather, join
-from .logic.compressor import Heap, Layout, add_up, combine, compress
+from .logic.compressor import add_up, combine, compress
 from .logic.fabric import Fabric
+from .logic.heap import Heap, Layout
 from .logic.lookup import bit_columns, logic_lookup
 from .logic.pipeline import Held, Pipeline, Stage, Time
 from .logic.schedule import Leftover
@@ -52,7 +53,7 @@ class WeightedSum(Stage):
             width=width,
             waiting_bits=0 if plan.absolute else len(i_first),
         )
-        pipeline.close_cycle()
+        pipeline.end_box()
         super().__init__(pipeline, {"i_window": i_window, "i_first": i_first}, {"o_index": pipeline.fetch(total)})
 
 
@@ -81,7 +82,7 @@ def _looked_up_terms(pipeline: Pipeline, plan: Plan, window: Heap, first: Held) 
     rows = np.array([np.roll(row, position) for position, row in enumerate(plan.weights)])
     table = bit_columns(rows.ravel(), bits).reshape(*rows.shape, bits).transpose(0, 2, 1).reshape(len(rows), -1)
     looked_up = logic_lookup(pipeline, "weights", first, table)
-    pipeline.spend(luts=layout.width * bits)
+    pipeline.spend(1 + pipeline.fabric.fan_out(max(bits, len(layout.columns))), luts=layout.width * bits)
     weights, counts = pipeline.fetch(looked_up), pipeline.fetch(window.bits)
     shifts = np.repeat(np.arange(bits), plan.window)
     products = join(

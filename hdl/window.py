@@ -6,8 +6,8 @@ from amaranth import Cat, Const, Signal, Value
 
 from .banking import Banking, Decoder
 from .logic.bits import choose, gather, join
-from .logic.compressor import Layout
 from .logic.fabric import Fabric
+from .logic.heap import Layout
 from .logic.lookup import bit_columns, logic_lookup
 from .logic.pipeline import Held, Pipeline, Stage
 
@@ -24,8 +24,8 @@ class Window(Stage):
     o_first: Signal
     o_window: Signal
 
-    def __init__(self, fabric: Fabric, banking: Banking, counts: Layout, *, redundancy: int) -> None:
-        pipeline, i_coarse, i_counts = Pipeline(fabric), Signal(range(banking.levels + 1)), Signal(counts.width)
+    def __init__(self, fabric: Fabric, banking: Banking, counts: Layout, *, redundancy: int, start: float = 0) -> None:
+        pipeline, i_coarse, i_counts = Pipeline(fabric, start), Signal(range(banking.levels + 1)), Signal(counts.width)
         coarse, held = pipeline.hold("coarse", i_coarse), Held("counts", banking.lead(fabric), [i_counts])
         i_rough = Signal(banking.rough.width if banking.rough else 0)
         first = logic_lookup(
@@ -33,14 +33,14 @@ class Window(Stage):
         )
         placed, stepped = pipeline.time, (-1, 0.0)
         self.layout = counts
-        for step, decoder in enumerate(banking.decoders(fabric)):
+        for step, decoder in enumerate(decoders := banking.decoders(fabric)):
             # Each step's controls are decoded beside the steps before it.
             address = Held("rough", -1, [gather(i_rough, decoder.rough_bits)]) if decoder.rough_bits else coarse
-            decoded = _decode(pipeline, f"control{step}_", decoder, address)
+            decoded = _decode(pipeline, f"control{step}_", decoder, address, start)
             shares_lut = step % fabric.muxes_per_lut and pipeline.time < stepped
             pipeline.time = max(pipeline.time, stepped)
             if not shares_lut:
-                pipeline.spend()
+                pipeline.spend(1 + fabric.fan_out(2 * self.layout.width // decoder.rows.shape[1]))
             stepped, control, width = (
                 pipeline.time,
                 gather(pipeline.fetch(decoded), decoder.distinct[1]),
@@ -48,7 +48,7 @@ class Window(Stage):
             )
             bits, channels = pipeline.fetch(held), self.layout.channels
             planes = [bits[low : low + channels] for low in range(0, len(bits), channels)]
-            if (turn := step - max(1, len(banking.sizes))) >= 0:
+            if (turn := step - (len(decoders) - banking.turns)) >= 0:
                 planes = [choose(control, plane.rotate_right(1 << turn), plane) for plane in planes]
             elif banking.fold:
                 planes = self._unfold(planes, control, redundancy)
@@ -61,7 +61,7 @@ class Window(Stage):
             moved = len(bits) - self.layout.width if self.layout.channels < channels else self.layout.width
             pipeline.luts += moved // (2 * fabric.muxes_per_lut - 1)
         pipeline.time = max(pipeline.time, placed)
-        pipeline.close_cycle()
+        pipeline.end_box()
         outputs = {"o_first": pipeline.fetch(first), "o_window": pipeline.fetch(held)}
         super().__init__(pipeline, {"i_coarse": i_coarse, "i_rough": i_rough, "i_counts": i_counts}, outputs)
 
@@ -73,10 +73,10 @@ class Window(Stage):
         return [plane ^ inverted for plane in planes] + [~inverted] * len(extra)
 
 
-def _decode(pipeline: Pipeline, name: str, decoder: Decoder, address: Held) -> Held:
+def _decode(pipeline: Pipeline, name: str, decoder: Decoder, address: Held, start: float) -> Held:
     parts, ends = [], []
     for number, rows in enumerate(decoder.parts):
-        pipeline.time = decoder.start
+        pipeline.time = (decoder.start[0], start)
         parts.append(logic_lookup(pipeline, f"{name}{number}_", address, rows))
         ends.append(pipeline.time)
     pipeline.time = max(ends)

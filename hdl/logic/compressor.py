@@ -1,82 +1,41 @@
 """The compressor tree that serves `T_i`, `Q` and every sum."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from amaranth import Cat, Const, Value
 
+from stochadc.model.shift_line import signed_digits
+
+from .adder_tree import adder_tree
 from .bits import gather, join
+from .heap import Heap, Layout
 from .pipeline import Held, Pipeline
 from .schedule import Layer, Leftover, Placement, schedule
 
 
-@dataclass(frozen=True)
-class Layout:
-    """Numbers in carry-save form: `offset + Σ bit_k << columns[k]`, for `channels` numbers side by side.
-
-    Bit `k` of number `c` is at `k × channels + c`, so one vector operation works on all the numbers at once.
-    """
-
-    columns: tuple[int, ...]
-    channels: int = 1
-    offset: int = 0
-
-    @classmethod
-    def binary(cls, width: int) -> "Layout":
-        return cls(tuple(range(width)))
-
-    @property
-    def width(self) -> int:
-        return len(self.columns) * self.channels
-
-    def numbers(self, word: int) -> list[int]:
-        """What a signal of this layout says when it holds `word`."""
-        return [
-            self.offset + sum((word >> (k * self.channels + channel) & 1) << c for k, c in enumerate(self.columns))
-            for channel in range(self.channels)
-        ]
-
-
-@dataclass(frozen=True)
-class Heap:
-    """Bits that are yet to be added up."""
-
-    layout: Layout
-    bits: Held
-
-    @classmethod
-    def binary(cls, number: Held) -> "Heap":
-        return cls(Layout.binary(len(number.copies[0])), number)
-
-
-def _signed_digits(factor: int) -> list[tuple[int, bool]]:
-    """`factor` as few powers of two, as (exponent, is subtracted)."""
-    plain = [(shift, False) for shift in range(factor.bit_length()) if factor >> shift & 1]
-    triple = 3 * factor
-    mixed = [
-        (shift - 1, bool(factor >> shift & 1))
-        for shift in range(1, triple.bit_length())
-        if (triple ^ factor) >> shift & 1
-    ]
-    return mixed if len(mixed) < len(plain) else plain
-
-
 def combine(pipeline: Pipeline, name: str, terms: Iterable[tuple[Heap, int]]) -> Heap:
     """`Σ heap × factor` as one heap. Constant factors are only shifts and inversions."""
-    parts, columns, offset = [], list[int](), 0
+    parts, columns, ready, offset = [], list[int](), list[float](), 0
     for heap, factor in terms:
         offset += factor * heap.layout.offset
-        for shift, subtracted in _signed_digits(factor):
+        for shift, subtracted in (digits := signed_digits(factor)):
             bits = pipeline.fetch(heap.bits)
             shifted = [column + shift for column in heap.layout.columns]
             parts.append(~bits if subtracted else bits)
             columns += shifted
+            # A bit that feeds several adders needs time for that. An adder is about four loads.
+            spreading = pipeline.fabric.fan_out(4 * len(digits)) if len(digits) > 1 else 0
+            ready += [time + spreading for time in heap.ready_in(pipeline.cycle)]
             offset -= sum(1 << column for column in shifted) if subtracted else 0
-    return Heap(Layout(tuple(columns), offset=offset), pipeline.hold(name, join(parts)))
+    ready = [min(time, pipeline.fabric.depth) for time in ready]
+    return Heap(Layout(tuple(columns), offset=offset), pipeline.hold(name, join(parts)), tuple(ready))
 
 
 def compress(pipeline: Pipeline, name: str, heap: Heap, *, width: int, leftover: Leftover) -> Heap:
     """Shrink a heap whose bits add up to less than `2**width`, for as long as that saves area."""
+    if cells := pipeline.fabric.cells:
+        return adder_tree(pipeline, cells, name, heap, width=width, to_binary=False, clocks=leftover.due)
     heights = _heights(heap.layout, width)
     layers = schedule(heights, pipeline.fabric, levels_used=pipeline.levels_used, leftover=leftover)
     return _build(pipeline, name, heap, layers, width)[-1]
@@ -89,6 +48,8 @@ def add_up(pipeline: Pipeline, name: str, heap: Heap, *, width: int, waiting_bit
 
 def partial_sums(pipeline: Pipeline, name: str, heap: Heap, *, width: int, waiting_bits: int = 0) -> list[Heap]:
     """The heap before and after each layer of its tree. The last has no more than one bit of each weight."""
+    if cells := pipeline.fabric.cells:
+        return [heap, adder_tree(pipeline, cells, name, heap, width=width, to_binary=True)]
     if ones := [column for column in range(width) if heap.layout.offset >> column & 1]:
         bits = Cat(pipeline.fetch(heap.bits), ~Const(0, len(ones)))
         held = pipeline.hold(f"{name}_offset", bits, ones=(1 << len(bits)) - (1 << heap.layout.width))

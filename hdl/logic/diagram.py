@@ -9,8 +9,11 @@ import numpy as np
 
 from stochadc.model.arrays import Bools
 
+from .fabric import Fabric
+
 _UNREACHED = -1
-_WIDE = 16
+_WIDE = 16  # LUTs; an address bit takes about one more level to reach more than these
+_CHOICE_LEVELS = 0.6  # a two-way choice in cells is about two gates deep
 
 
 @dataclass(frozen=True)
@@ -28,10 +31,11 @@ class Level:
     decisions: list[Decision]
     luts: int = 0
 
-    @property
-    def delay(self) -> int:
-        """In LUT levels. An address bit takes about one more to reach many LUTs."""
-        return 2 if self.luts > _WIDE else 1
+    def delay(self, fabric: Fabric, *, first: bool) -> float:
+        """In levels of logic. The `first` of a table, or of a clock, waits for the address to reach all its nodes."""
+        if not fabric.cells:
+            return 2 if self.luts > _WIDE else 1
+        return min(1.0, _CHOICE_LEVELS * len(self.decisions)) + first * fabric.fan_out(2 * self.luts)
 
 
 @dataclass(frozen=True)
@@ -44,16 +48,16 @@ class Diagram:
         return sum(level.luts for level in self.levels)
 
 
-def diagram_of(rows: Bools, lut_inputs: int) -> Diagram:
-    """Lowest address bit first, with as many address bits in each LUT level as fit there."""
+def diagram_of(rows: Bools, lut_inputs: int, used: slice = slice(None)) -> Diagram:
+    """Lowest address bit first, with as many address bits in each LUT level as fit there. Only `used` rows matter."""
     address_bits = (len(rows) - 1).bit_length()
     entries = np.full((1 << address_bits, rows.shape[1]), _UNREACHED)
-    entries[: len(rows)] = rows
+    entries[: len(rows)][used] = rows[used]
     levels: list[Level] = []
     reads: list[frozenset[int]] = [frozenset()] * 2  # what each node's LUT has as inputs
     for bit in range(address_bits):
         low, high = entries[0::2], entries[1::2]
-        high = np.where(high == _UNREACHED, low, high)
+        low, high = np.where(low == _UNREACHED, high, low), np.where(high == _UNREACHED, low, high)
         varies = (low != high) | (low > 1)
         keys, inverse = np.unique(low[varies] << 32 | high[varies], return_inverse=True)
         choices = [(int(key >> 32), int(key & 0xFFFFFFFF)) for key in keys]

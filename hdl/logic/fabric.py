@@ -1,6 +1,9 @@
-"""What the logic is fitted to: the size of a LUT, and what carry chains, flip-flops and RAM cost."""
+"""What the logic is fitted to: the size of a LUT and what carry chains, flip-flops and RAM cost, or a cell library."""
 
+import math
 from dataclasses import dataclass
+
+from .cell_costs import GATES_PER_LEVEL, CellCosts
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -11,7 +14,8 @@ class Fabric:
     chain_speed: int  # bits of an adder that take as long as one LUT level
     ram_from: int | None  # the table length from which block RAM measures better than logic
     slow_carry_out: bool = False  # a chain's last carry costs a cell and a nanosecond unless it leaves as a sum
-    depth: int = 2  # LUT levels between registers
+    depth: float = 2  # levels of logic between registers
+    cells: CellCosts | None = None  # when fitted to a cell library
 
     @property
     def has_luts(self) -> bool:
@@ -21,17 +25,21 @@ class Fabric:
     @property
     def chain_levels(self) -> int:
         """The LUT levels set aside for one carry chain."""
-        return min(2, self.depth)
+        return min(2, int(self.depth))
 
     @property
     def chain_bits(self) -> int:
         """The longest carry chain that fits in one clock."""
-        return self.chain_speed * self.depth
+        return self.chain_speed * int(self.depth)
 
     @property
     def muxes_per_lut(self) -> int:
         """Layers of two-way selection in one LUT."""
         return 2 if self.lut_inputs >= 6 else 1
+
+    def fan_out(self, loads: int) -> float:
+        """The levels that buffers take to drive so many gates. An FPGA's routing has its own."""
+        return math.log(max(1, loads), 4) / GATES_PER_LEVEL if self.cells else 0
 
     def in_ram(self, entries: int) -> bool:
         return self.ram_from is not None and entries >= self.ram_from

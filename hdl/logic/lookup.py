@@ -11,9 +11,9 @@ from stochadc.model.arrays import Bools, Ints
 from stochadc.model.words import pack, to_integers
 
 from .bits import choose, gather
-from .compressor import Heap, Layout
 from .diagram import diagram_of
 from .fabric import Fabric
+from .heap import Heap, Layout
 from .pipeline import Held, Pipeline
 
 _RAM_ROW = 16
@@ -30,16 +30,17 @@ def lookup(pipeline: Pipeline, name: str, address: Held, rows: Bools) -> Held:
     return (_ram_lookup if in_ram else logic_lookup)(pipeline, name, address, rows)
 
 
-def logic_lookup(pipeline: Pipeline, name: str, address: Held, rows: Bools) -> Held:
-    """`rows[address]` in LUTs, with no memory for a flow to initialize."""
-    diagram = diagram_of(rows, pipeline.fabric.lut_inputs)
+def logic_lookup(pipeline: Pipeline, name: str, address: Held, rows: Bools, used: slice = slice(None)) -> Held:
+    """`rows[address]` in gates, with no memory for a flow to initialize. Rows that are not `used` give anything."""
+    diagram = diagram_of(rows, pipeline.fabric.lut_inputs, used)
     nodes = pipeline.hold(f"{name}_constants", Cat())
 
     def with_constants(place: Pipeline) -> Value:
         return place.wire(f"{name}_nodes", Cat(Const(0b10, 2), pipeline.fetch(nodes)))
 
     for number, level in enumerate(diagram.levels):
-        pipeline.spend(level.delay, luts=level.luts)
+        first = number == 0 or not pipeline.has_room(level.delay(pipeline.fabric, first=False))
+        pipeline.spend(level.delay(pipeline.fabric, first=first), luts=level.luts)
         place = pipeline.lut_level(f"{name}{number}")
         for decision in level.decisions:
             source, label = with_constants(place), f"{name}_by{decision.bit}"

@@ -53,6 +53,7 @@ class Pipeline:
         self.cycle = 0
         self.levels_used = start
         self.luts = self.flip_flops = 0  # as planned, for the area estimate
+        self.cell_area = 0.0  # µm² of the gates that are not counted as LUTs, since their cells are known
 
     @property
     def time(self) -> Time:
@@ -63,9 +64,12 @@ class Pipeline:
     def time(self, value: Time) -> None:
         self.cycle, self.levels_used = value
 
+    def has_room(self, levels: float) -> bool:
+        return self.levels_used + levels <= self.fabric.depth
+
     def spend(self, levels: float = 1, *, luts: int = 0) -> None:
         """Make room for logic this many LUTs deep, in a new cycle if the present one is too full."""
-        if self.levels_used + levels > self.fabric.depth:
+        if not self.has_room(levels):
             self.close_cycle()
         self.levels_used += levels
         self.luts += luts
@@ -73,6 +77,11 @@ class Pipeline:
     def close_cycle(self) -> None:
         if self.levels_used:
             self.cycle, self.levels_used = self.cycle + 1, 0
+
+    def end_box(self) -> None:
+        """In an FPGA the flip-flops for a box's outputs come with its LUTs. In standard cells each would cost area."""
+        if not self.fabric.cells:
+            self.close_cycle()
 
     def wait_until(self, cycle: int) -> None:
         self.close_cycle()
@@ -128,6 +137,7 @@ class Stage(wiring.Component):
         pipeline.m.d.comb += [getattr(self, name).eq(value) for name, value in outputs.items()]
         self._module, self.latency, self.end = pipeline.m, pipeline.cycle, pipeline.levels_used
         self.luts, self.flip_flops = pipeline.luts, pipeline.flip_flops
+        self.cell_area = pipeline.cell_area
 
     def elaborate(self, platform: object) -> Module:
         return self._module

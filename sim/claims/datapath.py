@@ -8,9 +8,9 @@ from stochadc.hdl.calibration.mask import LoadableMask
 from stochadc.hdl.coarse import Coarse
 from stochadc.hdl.core import Core
 from stochadc.hdl.counts import Counts
-from stochadc.hdl.logic.compressor import Layout
 from stochadc.hdl.logic.delay import delayed
 from stochadc.hdl.logic.fabric import Fabric
+from stochadc.hdl.logic.heap import Layout
 from stochadc.hdl.votes import Votes
 from stochadc.hdl.window import Window
 from stochadc.model.compiler import PlanLike

@@ -5,7 +5,7 @@ from support import make_spec
 
 from stochadc.hdl.banking import Banking
 from stochadc.hdl.families import FAMILIES
-from stochadc.hdl.logic.compressor import Layout
+from stochadc.hdl.logic.heap import Layout
 from stochadc.model.errors import CheckError, InputError
 from stochadc.proving import prove
 from stochadc.sim.claims import axi, datapath

@@ -8,7 +8,8 @@ from support import stream_through
 
 from stochadc.hdl.counts import Counts
 from stochadc.hdl.families import FAMILIES
-from stochadc.hdl.logic.compressor import Heap, Layout, add_up, combine
+from stochadc.hdl.logic.compressor import add_up, combine
+from stochadc.hdl.logic.heap import Heap, Layout
 from stochadc.hdl.logic.lookup import bit_columns, lookup, table_terms
 from stochadc.hdl.logic.pipeline import Pipeline, Stage
 
