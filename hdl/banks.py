@@ -1,9 +1,7 @@
 """Selecting each bank's live level with AND and OR gates."""
 
-import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
 
 from amaranth import Cat, Const, Signal, Value
 
@@ -93,8 +91,8 @@ class Banks(Stage):
         pipeline.luts += self._size
         words = [pipeline.fetch(self._levels[level]) for level in group]
         if whole or pipeline.fabric.lut_inputs > 4:
-            live_words = (word & spread(live, self._size) for word, live in zip(words, lives, strict=True))
-            return _Term(pipeline.hold(name, place.wire(name, reduce(operator.or_, live_words))))
+            live_words = [word & spread(live, self._size) for word, live in zip(words, lives, strict=True)]
+            return _Term(pipeline.hold(name, place.wire(name, _any_of(live_words))))
         # Two neighbours are never both live, and the step between them says which of them may be.
         either = place.wire(name, choose(pipeline.fetch(self._steps)[group[0]], words[1], words[0]))
         enable = place.wire(f"{name}_live", lives[0] | lives[1])
@@ -113,10 +111,17 @@ class Banks(Stage):
                     merged[-1] += group
                     continue
                 name = f"bank{bank}_merge{left}_{number}"
-                value = place.wire(name, reduce(operator.or_, (term.value(pipeline) for term in group)))
+                value = place.wire(name, _any_of([term.value(pipeline) for term in group]))
                 merged[-1].append(_Term(pipeline.hold(name, value)))
                 pipeline.luts += self._size
         return merged
+
+
+def _any_of(words: list[Value]) -> Value:
+    """Their OR, two by two, which synthesis maps to AND-OR cells. From a chain it makes a quarter more area."""
+    while len(words) > 1:
+        words = [words[k] | words[k + 1] if k + 1 < len(words) else words[k] for k in range(0, len(words), 2)]
+    return words[0]
 
 
 def _packed(terms: list[_Term], inputs: int) -> list[list[_Term]]:

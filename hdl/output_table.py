@@ -6,6 +6,7 @@ from amaranth import Cat, Const, Signal, Value
 from stochadc.model.plan import AbsoluteTable, Linear, Plan, PrunedCount, RelativeTable
 
 from .logic.bits import choose
+from .logic.cell_costs import GATES_PER_LEVEL
 from .logic.compressor import add_up, combine
 from .logic.fabric import Fabric
 from .logic.heap import Heap
@@ -66,8 +67,8 @@ def _absolute(pipeline: Pipeline, plan: Plan, output: AbsoluteTable, index: Held
     split = best_split(table, slice(below.sum(), len(table) - above.sum()), pipeline.fabric.lut_inputs)
     between = straight_lookup(pipeline, "code", index, split, width)
     pipeline.time = max(pipeline.time, flagged)
-    # This level also holds the core's blanking.
-    pipeline.spend(luts=width + 1)
+    # This level also holds the core's blanking. In cells it is two gates.
+    pipeline.spend(2 / GATES_PER_LEVEL if pipeline.fabric.cells else 1, luts=width + 1)
     at_bottom, at_top, clipped = pipeline.fetch(flags)
     code = pipeline.fetch(between)
     for at_end, entry in ((at_bottom, int(table[0])), (at_top, int(table[-1]))):

@@ -10,6 +10,11 @@ from hypothesis import strategies as st
 from stochadc.model.compiler import compile_plan
 from stochadc.model.spec.file import load_spec
 
+OSU_CELLS = "/usr/share/qflow/tech/osu018/osu018_stdcells.lib"
+_FPGAS = {"family": st.sampled_from(["generic", "ice40", "ecp5", "xc7"]), "logic_depth": st.sampled_from([1, 2, 2, 3, 8])}
+_CELLS = {"liberty": st.just(OSU_CELLS), "mhz": st.sampled_from([50, 200, 400, 700])}
+_TARGETS = st.fixed_dictionaries(_FPGAS) | st.fixed_dictionaries(_CELLS)
+
 
 def make_spec(levels, redundancy, sigma=1.0, *, array=None, offsets=None, sections=None, **backend):
     """A spec with levels at 0, 1, 2 … volts, or at the volts listed."""
@@ -56,8 +61,7 @@ def specs(draw, max_levels=24, max_redundancy=20):
         code_bits=draw(st.none() | st.integers(1, 14)),
         lanes=draw(st.sampled_from([1, 1, 2, 3])),
         input_stages=draw(st.integers(0, 2)),
-        family=draw(st.sampled_from(["generic", "ice40", "ecp5", "xc7"])),
-        logic_depth=draw(st.sampled_from([1, 2, 2, 3, 8])),
+        **draw(_TARGETS),
         tables=draw(st.sampled_from([None, "logic", "ram"])),
     )
 

@@ -49,17 +49,22 @@ class CellCosts:
                 settled = cell.slew(settled, load, output=pin)
             return cell.delay(settled, load, output=pin) / level_ns
 
-        def adder(cell: Cell | None, as_gates: AdderCost) -> AdderCost:
-            return AdderCost(cell.area, delay(cell, 0, adder_load), delay(cell, 1, adder_load)) if cell else as_gates
+        def adder(cell: Cell | None, as_gates: AdderCost, load: float) -> AdderCost:
+            return AdderCost(cell.area, delay(cell, 0, load), delay(cell, 1, load)) if cell else as_gates
 
         xor_delay = delay(xor_cell, 0, library.typical_load) if xor_cell else 1
+        full_gates = AdderCost(2 * xor + _MAJORITY_GATES * nand, 2 * xor_delay, 1)
+        half_gates = AdderCost(xor + 1.5 * nand, xor_delay, 2 / GATES_PER_LEVEL)
+        full_adder = adder(library.full_adder, full_gates, adder_load)
+        # The last adder of a clock drives only a flip-flop, and so is quicker.
+        spared = full_adder.sum - adder(library.full_adder, full_gates, _input_load(library, flip_flop)).sum
         to_output_ns = flip_flop.delay(slew, adder_load)
         return cls(
             level_ns=level_ns,
-            register_ns=to_output_ns + flip_flop.setup(slew, slew),
+            register_ns=to_output_ns + flip_flop.setup(slew, slew) - spared * level_ns,
             input_delay=max(0, INPUT_DELAY - to_output_ns) / level_ns,
-            full_adder=adder(library.full_adder, AdderCost(2 * xor + _MAJORITY_GATES * nand, 2 * xor_delay, 1)),
-            half_adder=adder(library.half_adder, AdderCost(xor + 1.5 * nand, xor_delay, 2 / GATES_PER_LEVEL)),
+            full_adder=full_adder,
+            half_adder=adder(library.half_adder, half_gates, library.typical_load),
             flip_flop=flip_flop.area,
             nand=nand,
             xor=xor,

@@ -13,7 +13,7 @@ from .fabric import Fabric
 
 _UNREACHED = -1
 _WIDE = 16  # LUTs; an address bit takes about one more level to reach more than these
-_CHOICE_LEVELS = 0.6  # a two-way choice in cells is about two gates deep
+_CHOICE_LEVELS = 0.45  # a two-way choice in cells is one gate, and at times an inverter
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ def straightened(ideal: Floats, max_code: int, allowed: float) -> Ints:
     inside = np.flatnonzero((best >= 0) & (best <= max_code))
     if len(inside) < _FEWEST_ENTRIES:
         return best
-    used, entries = slice(inside[0], inside[-1] + 1), len(ideal)
+    used, entries = slice(int(inside[0]), int(inside[-1]) + 1), len(ideal)
     shares = np.gradient(ideal[used])
     shares = shares / shares.sum()
     for line in sorted(lines_near(ideal[used], entries), key=lambda line: line.summands(entries)):

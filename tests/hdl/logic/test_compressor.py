@@ -4,10 +4,10 @@ import numpy as np
 from amaranth import Signal
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import stream_through
+from support import OSU_CELLS, make_spec, stream_through
 
 from stochadc.hdl.counts import Counts
-from stochadc.hdl.families import FAMILIES
+from stochadc.hdl.families import FAMILIES, fabric_of
 from stochadc.hdl.logic.compressor import add_up, combine
 from stochadc.hdl.logic.heap import Heap, Layout
 from stochadc.hdl.logic.lookup import bit_columns, lookup, table_terms
@@ -18,7 +18,7 @@ fabrics = st.builds(
     st.sampled_from([family.fabric for family in FAMILIES.values()]),
     depth=st.integers(1, 5),
     ram_from=st.sampled_from([None, 2]),
-)
+) | st.sampled_from([30, 250, 500, 2000]).map(lambda mhz: fabric_of(make_spec(2, 2, liberty=OSU_CELLS, mhz=mhz).backend))
 
 
 def outputs_of(fabric, width, build, inputs):
