@@ -11,7 +11,10 @@ from stochadc.model.compiler import compile_plan
 from stochadc.model.spec.file import load_spec
 
 OSU_CELLS = "/usr/share/qflow/tech/osu018/osu018_stdcells.lib"
-_FPGAS = {"family": st.sampled_from(["generic", "ice40", "ecp5", "xc7"]), "logic_depth": st.sampled_from([1, 2, 2, 3, 8])}
+_FPGAS = {
+    "family": st.sampled_from(["generic", "ice40", "ecp5", "xc7"]),
+    "logic_depth": st.sampled_from([1, 2, 2, 3, 8]),
+}
 _CELLS = {"liberty": st.just(OSU_CELLS), "mhz": st.sampled_from([50, 200, 400, 700])}
 _TARGETS = st.fixed_dictionaries(_FPGAS) | st.fixed_dictionaries(_CELLS)
 

@@ -39,7 +39,11 @@ def straightened(ideal: Floats, max_code: int, allowed: float) -> Ints:
             steps = _staircase(gaps[bias], shares, used.start, price * allowed)
             codes = biased[bias] + np.pad(steps, (used.start, entries - used.stop), mode="edge")
             if (gaps[bias] - steps) ** 2 @ shares <= allowed and np.diff(codes).min() >= 0:
-                cost = adders + _STEPS_PER_SUMMAND * int(np.ptp(steps)).bit_length() + np.count_nonzero(np.diff(steps))
+                cost = (
+                    adders
+                    + _STEPS_PER_SUMMAND * int(np.ptp(steps)).bit_length()
+                    + int(np.count_nonzero(np.diff(steps)))
+                )
                 best, least = (codes, cost) if cost < least else (best, least)
                 break
     return best

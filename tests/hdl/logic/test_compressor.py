@@ -18,7 +18,9 @@ fabrics = st.builds(
     st.sampled_from([family.fabric for family in FAMILIES.values()]),
     depth=st.integers(1, 5),
     ram_from=st.sampled_from([None, 2]),
-) | st.sampled_from([30, 250, 500, 2000]).map(lambda mhz: fabric_of(make_spec(2, 2, liberty=OSU_CELLS, mhz=mhz).backend))
+) | st.sampled_from([30, 250, 500, 2000]).map(
+    lambda mhz: fabric_of(make_spec(2, 2, liberty=OSU_CELLS, mhz=mhz).backend)
+)
 
 
 def outputs_of(fabric, width, build, inputs):
