@@ -37,7 +37,7 @@ def converted(capture: Capture, spec: Spec, plan: Plan) -> Iterator[tuple[Ints, 
     """Codes and clip flags, in chunks, from comparator bits or from a raw index."""
     if capture.holds_words(plan):
         return (golden.convert(plan, words) for words in capture.words(plan))
-    if not capture.holds_index(spec):
+    if not capture.holds_index(spec, plan):
         raise InputError(f"{capture.path}: holds codes already; give comparator bits or the raw index")
     if not plan.absolute:
         raise InputError(

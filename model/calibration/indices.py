@@ -9,7 +9,7 @@ from stochadc.model.arrays import Ints, chunks
 from stochadc.model.capture import Capture
 from stochadc.model.compiler import calibrated_plan, compile_plan
 from stochadc.model.errors import InputError
-from stochadc.model.plan import Plan
+from stochadc.model.plan import Plan, PrunedCount
 from stochadc.model.spec import Spec
 from stochadc.model.spec.file import load_spec
 from stochadc.model.words import Words
@@ -36,9 +36,17 @@ def read_indices(capture: Capture, spec: Spec, plan: Plan) -> Iterator[Ints]:
     return _from_codes(capture, compile_plan(spec))
 
 
+def read_histogram(capture: Capture, spec: Spec, plan: Plan) -> Ints:
+    """How often each index came: from a table of `index` and `count`, or from samples in any order."""
+    if (counts := capture.histogram(plan.comparators)) is not None:
+        return counts
+    pieces = (np.bincount(indices, minlength=plan.comparators + 1) for indices in read_indices(capture, spec, plan))
+    return sum(pieces, np.zeros(plan.comparators + 1, np.int64))
+
+
 def _from_codes(capture: Capture, core: Plan) -> Iterator[Ints]:
     """Undo the uncalibrated table, which can be done where it gives each index a code of its own."""
-    table = core.absolute_table.table if core.absolute else None
+    table = core.absolute_table.table if core.absolute and not isinstance(core.output, PrunedCount) else None
     if table is None or (np.diff(table[(table > 0) & (table < core.max_code)]) < 1).any():
         raise InputError(f"{capture.path}: this core's codes do not tell its index; {_USE_INDEX}")
     capture.notes.append("took the codes as those of the uncalibrated table; the raw index resolves the ends better")

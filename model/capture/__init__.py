@@ -1,33 +1,42 @@
 """Reading captures of any supported format, in chunks, so that memory stays bounded."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TypedDict, Unpack, get_args
+from pathlib import Path
+from typing import TypedDict, Unpack
 
 import numpy as np
 
 from stochadc.model.arrays import Floats, Ints
 from stochadc.model.compiler import PlanLike, compile_plan
 from stochadc.model.errors import InputError
-from stochadc.model.formats.delimited import Progress, existing_file, leaf_name, shown
+from stochadc.model.formats import open_table
+from stochadc.model.formats.delimited import ends_with_newline
+from stochadc.model.formats.names import bare_name, leaf_name, matching, shown
+from stochadc.model.formats.stored import arrays_table
+from stochadc.model.formats.table import Block, Progress
 from stochadc.model.output_files import PathName
 from stochadc.model.plan import Plan
 from stochadc.model.spec import Spec
 from stochadc.model.words import Words, pack, unpack
 
-from .npy import MAGIC, NpyCapture
+from .buses import Bus, Signals
 from .orientation import OrientationCheck
-from .source import Radix, Request, Source
-from .text import TextCapture
-from .vcd import VcdCapture
+from .sampling import sample_blocks
+from .selection import Selection
+from .source import MAX_CODE_WIDTH, Source
+from .values import check_joined_bits, code_parser, word_parser
 
 
 class Choices(TypedDict, total=False):
     """What a user may state about a capture, where the file itself does not."""
 
-    column: str | None  # the signal's name, or its column's number from 1
-    radix: str | None  # hex, binary, octal or decimal, where the file does not say
-    clock: str | None  # the signal whose rising edges mark the samples
+    column: str | None  # a signal's name, a column's number from 1, or a range of bits
+    radix: str | None  # hex, binary, octal or decimal
+    clock: str | None  # the signal whose rising edges mark the samples, or "none"
+    valid: str | None  # the flag that is high in each sample, or "none"
+    holds: str | None  # bits, index or codes
 
 
 class Reading(Choices, total=False):
@@ -38,55 +47,103 @@ class Reading(Choices, total=False):
 
 
 class Capture:
-    """An open capture. Each of its readers starts from the top of the file."""
+    """An open capture: a file, or an array as a `.npy` would hold it. Each of its readers starts from the top."""
 
     def __init__(
         self,
-        path: PathName,
+        path: PathName | np.ndarray,
         plan: Plan | None = None,
         *,
         all_columns: bool | None = None,
         continuous: bool = False,
         **reading: Unpack[Reading],
     ) -> None:
-        if radix := reading.get("radix"):
-            reading["radix"] = radix.lower()
-        request = Request(
-            existing_file(path), all_columns=all_columns, continuous=continuous, wants_index=bool(plan), **reading
-        )
-        if request.radix not in (None, *get_args(Radix)):
-            raise InputError(f"radix = {shown(str(request.radix))}: must be one of {', '.join(get_args(Radix))}")
-        if all_columns and request.column is not None:
-            raise InputError("give `column` or `all_columns`, not both")
-        self.path, self.notes, self._request = request.path, request.notes, request
-        self._source = _open(request, plan)
+        if isinstance(path, np.ndarray):
+            table = arrays_table(Path("the array"), lambda: {"": np.asarray(path)})
+        else:
+            table = open_table(path)
+        self._source = source = Source(table, all_columns=all_columns, continuous=continuous, **reading)
+        self._table, self._signals, self.path, self.notes = table, Signals(source), table.path, source.notes
+        wants_index = source.holds == "index" if source.holds else plan is not None
+        self._selection = Selection(source, self._signals, wants_index=wants_index)
+
+    def __repr__(self) -> str:
+        return f"<Capture {self.path}>"
 
     def holds_words(self, plan: Plan) -> bool:
-        """Whether this is comparator bits, rather than the output of a core."""
-        return self._lanes(plan) > 1 or self._source.holds_words(plan.comparators)
-
-    def _lanes(self, plan: Plan) -> int:
-        return plan.lanes if plan.lanes > 1 and self._source.has_bus(plan.lanes * plan.comparators) else 1
+        """Whether this is comparator bits, of the right width or a wrong one, rather than the output of a core."""
+        return self._source.holds == "bits" if self._source.holds else self._selection.shows_words(plan)
 
     def words(self, plan: Plan) -> Iterator[Words]:
         """Packed comparator words as they were captured, one a sample."""
-        lanes, orientation = self._lanes(plan), OrientationCheck(self.path, plan)
-        for words in self._source.words(lanes * plan.comparators):
+        lanes, orientation = self._selection.lanes(plan), OrientationCheck(self.path, plan)
+        width = lanes * plan.comparators
+        bus = self._selection.word_bus(plan, width)
+        for words in map(word_parser(self._source, bus, width), self._samples([bus])):
             if lanes > 1:
-                words = pack(unpack(words, lanes * plan.comparators).reshape(-1, plan.comparators))
+                words = pack(unpack(words, width).reshape(-1, plan.comparators))
             orientation.check(words)
             yield words
 
     def code_names(self) -> Sequence[str]:
-        return self._source.code_names()
+        return [bus.name for bus in self._selection.code_buses]
 
     def codes(self) -> Iterator[Sequence[Floats]]:
         """The next samples of each record: of one, unless `all_columns` was asked for."""
-        return self._source.codes()
+        buses = self._selection.code_buses
+        parsers = [code_parser(self._source, bus) for bus in buses]
+        ended = [False] * len(buses)
+        for count, block in enumerate(self._samples(buses)):
+            records = []
+            for number, (bus, parse) in enumerate(zip(buses, parsers, strict=True)):
+                rows, place = block, bus.places[0]
+                # Records side by side may differ in length, so a column may end early; it may not start again.
+                if len(buses) > 1 and self._table.is_text:
+                    filled = block[place] != b""
+                    block.refuse(filled & ended[number], place, "follows an empty cell")
+                    rows = block.take(slice(len(block) - filled[::-1].argmax() if filled.any() else 0))
+                if len(rows) < len(block) and not ended[number]:
+                    ended[number] = True
+                    self._source.note(f"column {shown(bus.name)} is empty from line {block.positions[len(rows)]}")
+                records.append(parse(rows) if len(rows) else np.empty(0))
+                if bus.guessed and not count:
+                    check_joined_bits(self._source, bus, records[-1], clocked=self._signals.clock(bus) is not None)
+            yield records
 
-    def holds_index(self, spec: Spec) -> bool:
-        """Whether a core's output is its raw index. A column named `code` is that only if the spec says so."""
-        return spec.backend.output == "index" or "code" not in leaf_name(self.code_names()[0]).casefold()
+    def _samples(self, buses: Sequence[Bus]) -> Iterator[Block]:
+        for block in sample_blocks(self._source, self._signals, buses):
+            yield block
+        # Digits lost from an unpadded number leave another number, so all that can be done is to say so.
+        if self._table.is_text and (place := len(self._table.columns) - 1) in buses[0].places:
+            sizes = np.strings.str_len(block[place][-2:])
+            if sizes[-1] < sizes[0] and not ends_with_newline(self.path):
+                self._source.note(f"line {block.positions[-1]} is short and has no line end: the file may be cut off")
+
+    def holds_index(self, spec: Spec, *others: Plan) -> bool:
+        """Whether a core's output is its raw index rather than its codes. Refuses a capture that could be either.
+
+        `others` are plans that the core may have followed in place of the spec's own, such as a calibrated one.
+        """
+        name = bare_name(leaf_name(self.code_names()[0])).casefold()
+        if spec.backend.output == "index" or self._source.holds:
+            return spec.backend.output == "index" or self._source.holds == "index"
+        if "code" in name or re.search("index|indices|(?<![a-z])idx", name):
+            return "code" not in name
+        plans = compile_plan(spec), *others
+        seen = np.zeros(spec.array.comparators + 1, bool)
+        for values, *_ in self.codes():
+            if values.max() >= len(seen):
+                if spec.array.comparators <= 2 * plans[0].code_bits:  # the words of so few are no larger than codes
+                    self._source.refuse("could hold the core's codes or comparator bits; say which with `holds`")
+                return False
+            seen[np.maximum(values, 0).astype(int)] = True
+        found = np.flatnonzero(seen)
+        for plan in plans:
+            fixed = plan.absolute and not spec.backend.has_loadable_table
+            codes = plan.absolute_table.table if fixed else np.arange(min(plan.max_code + 1, len(seen)))
+            if np.isin(found, codes).all() and not (fixed and np.array_equal(codes, np.arange(len(seen)))):
+                self._source.refuse("could hold the core's codes or its raw index; say which with `holds`")
+        return True
 
     def outputs(self, largest: int, meaning: str) -> Iterator[Ints]:
         """A core's output, refusing any value that is not a whole number from 0 to `largest`."""
@@ -98,18 +155,20 @@ class Capture:
             done += len(values)
             yield values.astype(np.int64)
 
-
-def _open(request: Request, plan: Plan | None) -> Source:
-    with request.path.open("rb") as stream:
-        start = stream.read(256)
-    suffix = request.path.suffix.lower()
-    if start.startswith(MAGIC):
-        return NpyCapture(request, (plan.levels, plan.redundancy) if plan else None)
-    if start.startswith(b"PK\x03\x04"):
-        raise InputError(f"{request.path}: a workbook or archive, not a capture; export it as CSV or as one .npy array")
-    if suffix == ".npy":
-        raise InputError(f"{request.path}: not a NumPy array, or cut off in its header")
-    return VcdCapture(request) if suffix == ".vcd" or start.lstrip().startswith(b"$") else TextCapture(request)
+    def histogram(self, largest: int) -> Ints | None:
+        """How often each index from 0 to `largest` came, if this is a table of `index` and `count` or `hits`."""
+        names = self._table.names
+        counting = [place for name in ("count", "counts", "hits") for place in matching(name, names)]
+        if not (counting and matching("index", names)) or self._source.column is not None:
+            return None
+        places = matching("index", names)[0], counting[0]
+        total = np.zeros(largest + 1, np.int64)
+        for block in self._table.blocks(places):
+            index, count = map(block.numbers, places)
+            block.refuse(index != np.clip(np.rint(index), 0, largest), places[0], f"is no index from 0 to {largest}")
+            block.refuse(count != np.clip(np.rint(count), 0, 1 << MAX_CODE_WIDTH), places[1], "is not a count")
+            np.add.at(total, index.astype(int), count.astype(np.int64))
+        return total
 
 
 @contextmanager

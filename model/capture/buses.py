@@ -1,143 +1,197 @@
-"""Which signals of a capture form a bus, and which bus, clock or valid flag is meant."""
+"""Which columns of a capture form a bus, and which bus, clock and valid flag are meant."""
 
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import takewhile
+from dataclasses import dataclass, replace
 
-from stochadc.model.errors import InputError
-from stochadc.model.formats.delimited import choose, leaf_name, shown
+import numpy as np
 
-from .source import MAX_RECORDS, Request
+from stochadc.model.formats.headings import BUS_RANGE
+from stochadc.model.formats.names import bare_name, choose, leaf_name, listed, matching, shown
 
-_RANGE = re.compile(r"(.*?)\s*[\[<](\d{1,6})(?::|\.\.)(\d{1,6})[\]>]")
+from .source import Source
+
+NONE = "none"
 _BIT = re.compile(r"(.*?)[\s_]*[\[<(]?(\d{1,6})[\]>)]?")
 _CLOCK = re.compile(r"(.*_)?[a-z]?(clk|clock)(_.*|\d*)", re.IGNORECASE)
-_VALID = re.compile(r"(.*_)?t?(valid|vld)(_.*)?", re.IGNORECASE)
+_VALID = re.compile(r"(.*_)?[td]?(valid|vld)(_.*|\d*)", re.IGNORECASE)
 _OUTPUT = re.compile(r"(.*_)?(index|codes?)(\W.*)?", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class Part:
-    place: int  # of the column or variable
-    shift: int
-    width: int | None
+_INWARD, _OUTWARD = {"i", "in", "input", "din"}, {"o", "out", "output", "dout"}
+_ANY_BUS = _INWARD | _OUTWARD | {"adc", "code", "data", "index", "sample", "bits"}
+_BYTE = 8
 
 
 @dataclass(frozen=True)
 class Bus:
-    """One signal, or several slices or single bits of one name. A width of None is not declared."""
+    """One column, or several slices or single bits. A width of None is not declared."""
 
     name: str
-    parts: tuple[Part, ...]
+    parts: tuple[tuple[int, int | None], ...]  # each one's place and width, lowest first
     width: int | None
+    picks: tuple[int, ...] = ()  # the bits that the user chose, lowest first; empty for all
+    guessed: bool = False  # single bits that were joined because of their numbers alone
+
+    @property
+    def places(self) -> list[int]:
+        return [place for place, _ in self.parts]
+
+    @property
+    def is_output(self) -> bool:
+        """Whether it is named as a converter's output is."""
+        return bool(_OUTPUT.fullmatch(leaf_name(self.name)))
 
 
-def is_output(name: str) -> bool:
-    """Whether a signal is named as a converter's output is."""
-    return bool(_OUTPUT.fullmatch(leaf_name(name)))
+class Signals:
+    """`buses` has every column in its own place, and then the buses that numbered bits and slices add up to."""
 
-
-def declared_width(name: str) -> int | None:
-    match = _RANGE.fullmatch(name)
-    return abs(int(match[2]) - int(match[3])) + 1 if match else None
-
-
-def find_buses(names: Sequence[str], widths: Sequence[int | None]) -> list[Bus]:
-    """Every signal in its own place, followed by the buses that numbered bits and slices add up to."""
-    buses = [Bus(name, (Part(place, 0, widths[place]),), widths[place]) for place, name in enumerate(names)]
-    slices: dict[str, list[tuple[int, int, int]]] = defaultdict(list)
-    for place, (name, width) in enumerate(zip(names, widths, strict=True)):
-        if width and (match := _RANGE.fullmatch(name) or (_BIT.fullmatch(name) if width == 1 else None)):
-            slices[match[1]].append((min(map(int, match.groups()[1:])), width, place))
-    for stem, members in slices.items():
-        members.sort()
-        lowest = top = members[0][0]
-        for start, width, _ in members:
-            top = top + width if start == top else -1
-        # A bus that is listed beside its own bits overlaps them, and stays as it is.
-        if len(members) > 1 and top > 0:
-            parts = tuple(Part(place, start - lowest, width) for start, width, place in members)
-            buses.append(Bus(f"{stem or 'columns'}[{top - 1}:{lowest}]", parts, top - lowest))
-    return buses
-
-
-def whole_buses(buses: Sequence[Bus]) -> list[int]:
-    """The places of the buses that are neither one bit nor a slice of another."""
-    joined = {part.place for bus in buses if len(bus.parts) > 1 for part in bus.parts}
-    return [place for place, bus in enumerate(buses) if bus.width != 1 and place not in joined]
-
-
-def choose_bus(request: Request, buses: Sequence[Bus], candidates: Sequence[int], option: str = "`column`") -> Bus:
-    names = [bus.name for bus in buses]
-    # A bus's name without its range also matches each of its bits.
-    wide = [place for place in whole_buses(buses) if _stem(names[place]) == (request.column or "").casefold()]
-    if len(wide) == 1:
-        return buses[wide[0]]
-    return buses[choose(request.path, names, request.column, candidates, option)]
-
-
-def choose_words(
-    request: Request, buses: Sequence[Bus], width: int, fitting: Sequence[int], rest: Sequence[int]
-) -> Bus:
-    """The bus of comparator bits: the one that shows the right width, or else the only one that there is."""
-    bus = choose_bus(request, buses, fitting or rest)
-    if bus.width not in (None, width):
-        problem = f"{shown(bus.name)} is {bus.width} bits wide, and the spec has {width} comparators"
-        raise InputError(f"{request.path}: {problem}")
-    return bus
-
-
-def choose_codes(request: Request, buses: Sequence[Bus], candidates: Sequence[int]) -> list[Bus]:
-    """The bus of codes, by preference one that is named so; under `all_columns`, each candidate."""
-    if not request.all_columns or not candidates:
-        named = [place for place in candidates if is_output(buses[place].name)]
-        if [bus.name for bus in buses] == ["code", "clipped", "index"]:
-            named = [2 if request.wants_index else 0]
-        option = (
-            "`column`, or take them all as records with `all_columns`" if request.all_columns is False else "`column`"
+    def __init__(self, source: Source) -> None:
+        self._source, self._table = source, source.table
+        names, columns = self._table.names, self._table.columns
+        self._flags = self._find_flags()
+        self._clock, self._valid = (
+            None if wanted in (None, NONE) else choose(self._table.path, names, wanted, self._flags, option)
+            for wanted, option in ((source.clock, "`clock`"), (source.valid, "`valid`"))
         )
-        return [choose_bus(request, buses, named if len(named) == 1 else candidates, option)]
-    if len(candidates) > MAX_RECORDS:
-        raise InputError(f"{request.path}: {len(candidates)} records; the limit is {MAX_RECORDS}, one a column")
-    return [buses[place] for place in candidates]
+        named = [place for place in self._flags if self._is_named(place, _CLOCK) or self._is_named(place, _VALID)]
+        self._controls = {self._clock, self._valid, *named}
+        widths = [column.width for column in columns]
+        for place in self._flags:
+            widths[place] = 1
+        self.buses = [Bus(name, ((place, widths[place]),), widths[place]) for place, name in enumerate(names)]
+        self.buses += (joined := self._joined())
+        inside = {place for bus in joined for place in bus.places}
+        wide = [place for place in self._table.places("data") if widths[place] != 1 and place not in inside]
+        self.candidates = wide + list(range(len(names), len(self.buses))) or self._flags
 
+    def _is_named(self, place: int, pattern: re.Pattern[str]) -> bool:
+        return bool(pattern.fullmatch(leaf_name(self._table.names[place])))
 
-def find_clock(request: Request, names: Sequence[str], toggling: Sequence[int], bus: Bus) -> int | None:
-    if request.clock is not None:
-        return choose(request.path, names, request.clock, [], "`clock`")
-    clocks = _nearest(names, [place for place in toggling if _CLOCK.fullmatch(leaf_name(names[place]))], bus)
-    return choose(request.path, names, None, clocks, "`clock`") if clocks else None
+    def _find_flags(self) -> list[int]:
+        """The columns that hold one bit: as declared, or else by their values."""
+        table, data = self._table, self._table.places("data")
+        declared = [place for place in data if table.columns[place].width == 1]
+        outputs = {place for place in data if self._is_named(place, _OUTPUT)}
+        unknown = [place for place in data if not (table.columns[place].width or table.columns[place].shape)]
+        unknown = [place for place in unknown if place not in outputs and (table.is_text or table.columns[place].name)]
+        heads = {place: table.head(place) for place in unknown if len(data) > 1 and not table.changes_only}
+        flags = {place: head for place, head in heads.items() if _are_bits(head)}
+        # A ramp starts with zeros and ones too, so a column that has not yet fallen is followed to the end.
+        doubtful = [place for place, head in flags.items() if (head[1:] >= head[:-1]).all()]
+        for place in doubtful if len(flags) < _BYTE and (self._source.all_columns or not outputs) else ():
+            if not all(_are_bits(block[place][block[place] != b""]) for block in table.blocks([place])):
+                del flags[place]
+        return sorted([*declared, *flags])
 
+    def _joined(self) -> list[Bus]:
+        slices: dict[str, list[tuple[int, int, int]]] = defaultdict(list)
+        for place in self._table.places("data"):
+            name, width = self.buses[place].name, self.buses[place].width
+            if width and (match := BUS_RANGE.fullmatch(name) or (_BIT.fullmatch(name) if width == 1 else None)):
+                slices[match[1]].append((min(map(int, match.groups()[1:])), width, place))
+        buses = []
+        for stem, members in slices.items():
+            starts, widths, places = zip(*sorted(members), strict=True)
+            parts = tuple(part for part in zip(places, widths, strict=True) if part[0] not in self._controls)
+            # A bus that is listed beside its own bits overlaps them, and stays as it is.
+            if len(parts) > 1 and (np.diff(starts) == widths[:-1]).all():
+                lowest, width = starts[places.index(parts[0][0])], sum(size for _, size in parts)
+                name = f"{stem or 'columns'}[{lowest + width - 1}:{lowest}]"
+                buses.append(Bus(name, parts, width, guessed=width == len(parts)))
+        return buses
 
-def find_valid(request: Request, names: Sequence[str], flags: Sequence[int], bus: Bus) -> int | None:
-    """The valid flag that goes with a bus: `o_valid` for `o_code`, `i_valid` for `i_bits`."""
-    found = _nearest(names, [place for place in flags if _VALID.fullmatch(leaf_name(names[place]))], bus)
-    if len(found) > 1:
-        both = " or ".join(shown(names[place]) for place in found[:2])
-        raise InputError(f"{request.path}: {both} could mark the samples of {shown(bus.name)}; export only one")
-    # An input's flag says nothing about an output, which comes a pipeline later.
-    if not found or {leaf_name(names[found[0]])[:2], leaf_name(bus.name)[:2]} == {"i_", "o_"}:
+    def choose(self, candidates: Sequence[int], option: str = "`column`") -> Bus:
+        """The bus that the user names, or else the only candidate."""
+        wanted, names = self._source.column, [bus.name for bus in self.buses]
+        if wanted is not None and (bus := self._range(wanted.strip(), names)):
+            return bus
+        preferred = candidates if wanted is None else self.candidates
+        return self.buses[choose(self._table.path, names, wanted, preferred, option)]
+
+    def _range(self, wanted: str, names: list[str]) -> Bus | None:
+        """Bits of a bus, as `data[11:0]`, or columns of one bit, as `D7:D0`. The most significant comes first."""
+        if match := BUS_RANGE.fullmatch(wanted):
+            labels = _lowest_first(int(match[2]), int(match[3]))
+            found = matching(wanted, names) or matching(match[1], [bare_name(name) for name in names])
+            for bus in (self.buses[place] for place in found):
+                own, width = BUS_RANGE.fullmatch(bus.name), bus.width or 0
+                has = _lowest_first(int(own[2]), int(own[3])) if own else range(width)
+                if labels[0] in has and labels[-1] in has:
+                    picks = () if labels == has else tuple(map(has.index, labels))
+                    return replace(bus, width=len(labels), picks=picks, guessed=False)
+        elif wanted.count(":") == 1 and not matching(wanted, names):
+            ends = (choose(self._table.path, self._table.names, end, [], "`column`") for end in wanted.split(":"))
+            parts = tuple((place, 1) for place in _lowest_first(*ends) if place not in self._controls)
+            return Bus(wanted, parts, len(parts)) if parts else None
         return None
-    return found[0]
+
+    def clock(self, bus: Bus) -> int | None:
+        table = self._table
+        if self._source.clock is not None:
+            return self._clock
+        named = [place for place in self._flags if self._is_named(place, _CLOCK)]
+        ticking = [place for place in named if table.changes_only or len(set(table.head(place))) > 1]
+        clocks = table.places("falling clock") or ticking
+        closeness = {place: _closeness(table.names[place], bus.name) for place in clocks if place not in bus.places}
+        best = max(closeness.values(), default=None)
+        nearest = [place for place in closeness if closeness[place] == best]
+        return choose(table.path, table.names, None, nearest, "`clock`") if nearest else None
+
+    def gates(self, bus: Bus) -> list[int]:
+        """The flags that must be high in a sample of `bus`: its valid flag, and the ready flag that goes with that."""
+        names = self._table.names
+        valid = self._valid if self._source.valid is not None else self._own_valid(bus)
+        if valid is None:
+            return []
+        ready = re.sub("vld(?!.*vld)", "rdy", re.sub("valid(?!.*valid)", "ready", names[valid].casefold()))
+        return [valid, *(place for place in self._flags if place != valid and names[place].casefold() == ready)]
+
+    def _own_valid(self, bus: Bus) -> int | None:
+        """`o_valid` belongs to `o_code`, and `valid` to any bus beside it; `uart/tx_valid` does not."""
+        names, words = self._table.names, _words(bus.name)
+        flags = [place for place in self._flags if self._is_named(place, _VALID)]
+        stems = {place: _words(re.sub(r"(?i)[td]?(valid|vld)(?!.*(valid|vld))", "", names[place])) for place in flags}
+
+        def belongs(place: int, name: str) -> bool:
+            return _scope(names[place]) == _scope(name) and stems[place] <= _words(name)
+
+        certain = [place for place in flags if belongs(place, bus.name)]
+        found = [place for place in certain if len(stems[place]) == max(len(stems[other]) for other in certain)]
+        if not found:
+            # An input's flag says nothing about an output, which comes a pipeline later.
+            opposite = _INWARD if words & _OUTWARD else _OUTWARD if words & _INWARD else set()
+            claimed = {place for place in flags for other in self.candidates if belongs(place, self.buses[other].name)}
+            for place in (place for place in flags if place not in claimed and not stems[place] & opposite):
+                beside, general = _scope(names[place]) == _scope(bus.name), stems[place] <= words | _ANY_BUS
+                found += [place] * (beside or general)
+                certain += [place] * (beside and general)
+                if place not in found:
+                    self._source.note(f"ignored {shown(names[place])}, a flag of another module; `valid` applies it")
+        if len(found) > 1 or (found and not certain):
+            doubt = f"{listed([names[place] for place in found])} may mark the samples of {shown(bus.name)}"
+            self._source.refuse(f"{doubt}; name its flag with `valid`, or give `valid` none")
+        return found[0] if found else None
 
 
-def _stem(name: str) -> str:
-    return leaf_name(match[1] if (match := _RANGE.fullmatch(name)) else name).casefold()
+def _are_bits(cells: np.ndarray) -> bool:
+    levels = (b"0", b"1", b"x", b"X") if cells.dtype.kind == "S" else (0, 1)
+    return bool(np.logical_or.reduce([cells == level for level in levels]).all())
 
 
-def _nearest(names: Sequence[str], places: Sequence[int], bus: Bus) -> list[int]:
-    """Those whose name shares most with the bus's: hierarchy first, then the start of the name itself."""
-
-    def closeness(place: int) -> tuple[int, int, int]:
-        leaf, bus_leaf = leaf_name(names[place]), leaf_name(bus.name)
-        scope, bus_scope = names[place].removesuffix(leaf), bus.name.removesuffix(bus_leaf)
-        return _shared(scope, bus_scope), -len(scope), _shared(leaf.split("_"), bus_leaf.split("_"))
-
-    best = max(map(closeness, places), default=None)
-    return [place for place in places if closeness(place) == best]
+def _lowest_first(highest: int, lowest: int) -> range:
+    step = 1 if highest >= lowest else -1
+    return range(lowest, highest + step, step)
 
 
-def _shared(one: Sequence[str], other: Sequence[str]) -> int:
-    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False)))
+def _scope(name: str) -> str:
+    return name.removesuffix(leaf_name(name))
+
+
+def _words(name: str) -> set[str]:
+    return set(re.findall(r"[a-z]+|\d+", bare_name(leaf_name(name)).casefold()))
+
+
+def _closeness(name: str, bus: str) -> tuple[bool, int, int]:
+    """Best is a name in the bus's own module or the nearest one around it, and then one with more words in common."""
+    around, depth = _scope(bus).startswith(_scope(name)), len(_scope(name))
+    return around, depth if around else -depth, len(_words(name) & _words(bus))

@@ -1,22 +1,20 @@
 """Columns of hex, binary, octal or decimal text, turned into packed words a block at a time."""
 
 import re
+from collections.abc import Sequence
 from decimal import Decimal
 
 import numpy as np
 
 from stochadc.model.arrays import Bools
-from stochadc.model.formats.delimited import Block, Cells, characters
-from stochadc.model.words import Words, from_integers, pack, word_bytes
+from stochadc.model.formats.spelled_numbers import Cells, characters, only
+from stochadc.model.formats.table import Block
+from stochadc.model.words import Words, from_integers, pack
 
-DIGIT_BITS = {"hex": 4, "octal": 3, "binary": 1}
+_DIGIT_BITS = {"hex": 4, "octal": 3, "binary": 1}
 _DIGITS = {"hex": b"0123456789abcdefABCDEF", "octal": b"01234567", "binary": b"01", "decimal": b"0123456789"}
-_PREFIXES = {"hex": rb"0x|\d*'h", "octal": rb"0o|\d*'o", "binary": rb"0b|\d*'b", "decimal": rb"\d*'d"}
-_UNDEFINED = re.compile(rb"(0[xb]|\d*'[hbod])?(?!0x)[\da-f_]*+[xzu][\da-fxzu_]*+", re.IGNORECASE)
-
-
-def only(cells: Cells, allowed: bytes) -> bool:
-    return not cells.tobytes().translate(None, allowed + b"\0")
+_PREFIXES = {"hex": rb"0x|\d*'h|h", "octal": rb"0o|\d*'o", "binary": rb"0b|\d*'b", "decimal": rb"\d*'d"}
+_UNDEFINED = re.compile(rb"(0[xb]|\d*'[hbod]|h)?(?!0x)[\da-f_]*+[xzu][\da-fxzu_]*+", re.IGNORECASE)
 
 
 def containing(cells: Cells, wanted: bytes) -> Bools:
@@ -26,12 +24,18 @@ def containing(cells: Cells, wanted: bytes) -> Bools:
 
 
 def digit_count(width: int, radix: str) -> int:
-    return -(-width // DIGIT_BITS[radix])
+    return -(-width // _DIGIT_BITS[radix])
+
+
+def padded_rows(cells: Cells) -> Bools:
+    """The cells that start with a zero which only fills them out."""
+    text = characters(cells)
+    return (text[:, 0] == ord("0")) & text[:, 1:2].any(axis=1)
 
 
 def prefixed_radix(cells: Cells) -> str | None:
-    """The radix that every cell spells out, as in `0x1f` or `8'h1f`."""
-    texts = cells.tolist()
+    """The radix that most cells spell out, as in `0x1f` or `8'h1f`."""
+    texts = cells[:400].tolist()
     for radix, prefix in _PREFIXES.items():
         spelled = re.compile(b"(?:%s)[%s_]+" % (prefix, _DIGITS[radix]), re.IGNORECASE)
         # `0b10` is also four hex digits.
@@ -42,46 +46,55 @@ def prefixed_radix(cells: Cells) -> str | None:
     return None
 
 
-def undefined_rows(cells: Cells) -> Bools:
-    """The cells with an X, Z or U among their digits."""
-    undefined = np.zeros(len(cells), bool)
-    data = cells.tobytes()
-    if data.startswith(b"0x") and np.strings.startswith(cells, b"0x").all():
-        data = characters(cells)[:, 2:].tobytes()
-    if any(letter in data for letter in b"xXzZuU"):
+def plain_bits(block: Block, places: Sequence[int]) -> Bools | None:
+    """Many columns at once, `[rows, places]`, if every cell of them is a plain 0 or 1."""
+    cells = np.stack([block[place] for place in places], axis=1)
+    if cells.dtype == "S2":
+        cells = cells.view("<u2") - np.uint16(ord("0"))
+    return cells == 1 if cells.dtype.kind != "S" and ((cells == 0) | (cells == 1)).all() else None
+
+
+def undefined_cells(cells: np.ndarray) -> Bools:
+    """The cells with an X, Z or U among their digits, and the numbers that are NaN."""
+    if cells.dtype.kind != "S":
+        return cells != cells if cells.ndim == 1 else np.zeros(len(cells), bool)
+    undefined, text = np.zeros(len(cells), bool), characters(cells)
+    if cells[0].startswith(b"0x") and np.strings.startswith(cells, b"0x").all():
+        text = text[:, 2:]
+    if any(letter in data for data in [text.tobytes()] for letter in b"xXzZuU"):
         rows = np.flatnonzero(containing(cells, b"xXzZuU"))
         undefined[rows] = [bool(_UNDEFINED.fullmatch(cell)) for cell in cells[rows].tolist()]
     return undefined
 
 
+def undefined_rows(block: Block, places: Sequence[int]) -> Bools:
+    if len(places) > 1 and plain_bits(block, places) is not None:
+        return np.zeros(len(block), bool)
+    return np.logical_or.reduce([undefined_cells(block[place]) for place in places])
+
+
 def bare_digits(block: Block, place: int, radix: str) -> Cells:
     """A column without prefixes and underscores, refusing any cell that is not a number in this radix."""
-    cells = block.cells(place)
-    allowed = _DIGITS[radix] + b"-" * (radix == "decimal")
-    if radix == "hex" and cells.itemsize > 2 and np.strings.startswith(cells, b"0x").all():
-        cells = np.ascontiguousarray(characters(cells)[:, 2:]).view(f"S{cells.itemsize - 2}")[:, 0]
+    cells, allowed = block[place], _DIGITS[radix] + b"-" * (radix == "decimal")
+    prefix = _PREFIXES[radix] + b"|b" * (radix == "binary")
+    if (found := re.match(prefix + b"(?=.)", cells[0], re.IGNORECASE)) and np.strings.startswith(cells, found[0]).all():
+        text = np.pad(characters(cells)[:, len(found[0]) :], ((0, 0), (0, 1)))
+        cells = text.view(f"S{text.shape[1]}")[:, 0]
     if not only(cells, allowed):
-        decoration = re.compile(rb"^(?:%s)|_%s" % (_PREFIXES[radix], b"|h$" * (radix == "hex")), re.IGNORECASE)
+        decoration = re.compile(rb"^(?:%s)|_%s" % (prefix, b"|h$" * (radix == "hex")), re.IGNORECASE)
         cells = np.array([decoration.sub(b"", cell) for cell in cells.tolist()])
-    if not only(cells, allowed) or not characters(cells)[:, 0].all():
-        row = next(row for row, cell in enumerate(cells.tolist()) if not cell or cell.translate(None, allowed))
-        raise block.error(row, place, f"is not a whole {radix} number")
-    return cells
+        wrong = np.array([bool(cell.translate(None, allowed)) for cell in cells.tolist()])
+        block.refuse(wrong | (cells == b""), place, f"is not a whole {radix} number")
+    block.refuse(characters(cells)[:, 0] == 0, place, f"is not a whole {radix} number")
+    return cells if characters(cells)[:, -1].any() else cells.astype(f"S{np.strings.str_len(cells).max()}")
 
 
-def to_words(block: Block, place: int, digits: Cells, radix: str, width: int) -> Words:
-    """Pack what `bare_digits` gave, refusing any value that needs more than `width` bits."""
-    words = _decimal_words(block, place, digits, width) if radix == "decimal" else _aligned_words(digits, radix, width)
-    size = word_bytes(width)
-    excess = words[:, size - 1] >> (width - 8 * size + 7) > 1
-    if words.shape[1] > size:
-        excess |= words[:, size:].any(axis=1)
-    if excess.any():
-        raise block.error(int(excess.argmax()), place, f"needs more than {width} bits")
-    return np.ascontiguousarray(words[:, :size])
-
-
-def _aligned_words(digits: Cells, radix: str, width: int) -> Words:
+def digit_words(block: Block, place: int, digits: Cells, radix: str, width: int) -> Words:
+    """Pack what `bare_digits` gave into at least `width` bits."""
+    if radix == "decimal":
+        wrong = [not cell.removeprefix(b"-").isdigit() for cell in digits.tolist()]
+        block.refuse(np.array(wrong), place, "is not a whole decimal number")
+        return from_integers((_twos_complement(cell, width) for cell in digits.tolist()), width + 8)
     count = max(digits.itemsize, digit_count(width, radix))
     count += count % 2 * (radix == "hex")
     if count > digits.itemsize or not characters(digits)[:, -1].all():
@@ -94,13 +107,8 @@ def _aligned_words(digits: Cells, radix: str, width: int) -> Words:
     return pack((lowest_first[:, :, None] >> np.arange(3, dtype=np.uint8)) & 1)
 
 
-def _decimal_words(block: Block, place: int, digits: Cells, width: int) -> Words:
-    """One spare byte shows a value that does not fit. Negative values are two's complement."""
-    values = []
-    for row, cell in enumerate(digits.tolist()):
-        if not cell.removeprefix(b"-").isdigit():
-            raise block.error(row, place, "is not a whole decimal number")
-        # Python's own parser stops at 4300 digits, and a word may have 19729.
-        value = int(cell) if len(cell) < 4000 else int(Decimal(cell[: width // 3 + 9].decode()))
-        values.append(value % (1 << width) if -(1 << (width - 1)) <= value < 1 << width else 1 << width)
-    return from_integers(values, width + 8)
+def _twos_complement(cell: bytes, width: int) -> int:
+    """A value that does not fit becomes the first that is too large."""
+    # Python's own parser stops at 4300 digits, and a word may have 19729.
+    value = int(cell) if len(cell) < 4000 else int(Decimal(cell[: width // 3 + 9].decode()))
+    return value % (1 << width) if -(1 << (width - 1)) <= value < 1 << width else 1 << width

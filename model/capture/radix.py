@@ -1,97 +1,80 @@
-"""Finding a column's radix: from the user, from the file's own statement, or from its digits."""
+"""A column's radix: as the user or the file states it, or else the only one that its digits leave."""
 
 import re
+from collections.abc import Iterator
+from typing import NoReturn
 
 import numpy as np
 
-from stochadc.model.arrays import Bools
-from stochadc.model.errors import InputError
-from stochadc.model.formats.delimited import Cells, Table, characters, shown
+from stochadc.model.formats.names import shown
+from stochadc.model.formats.spelled_numbers import Cells, only
 
-from .digits import containing, digit_count, only, prefixed_radix, undefined_rows
-from .source import Request
+from .digits import containing, digit_count, padded_rows, prefixed_radix, undefined_cells
+from .source import Source
 
-_STATED = {"hex": "hex", "bin": "binary", "oct": "octal", "uns": "decimal", "sig": "decimal", "dec": "decimal"}
 _LETTERS = b"abcdefABCDEF"
+_EXPONENT = re.compile(rb"\d+e\d+", re.IGNORECASE)
+# So many different hex values all lack a letter less than once in a million: (10/16)^32.
+_CONVINCING = 32
 
 
-def stated_radix(request: Request, table: Table, place: int) -> str | None:
-    """From ``radix``, Vivado's radix row, SignalTap's groups, a prefix on each cell, or the file's suffix."""
-    if request.radix:
-        return request.radix
-    statements = [re.sub(r"^radix\W+", "", table.unit(place).lower())]
-    for row in table.titles:
-        if row[0].removesuffix("=").strip() == table.names[place]:
-            statements.append(next(cell for cell in reversed(row) if cell).lower())
-    for statement in statements:
-        if statement[:3] in _STATED:
-            return _STATED[statement[:3]]
-    return prefixed_radix(table.head.cells(place))
+def stated_radix(source: Source, place: int) -> str | None:
+    return source.radix or source.table.columns[place].radix or prefixed_radix(source.table.head(place))
 
 
-def word_radix(request: Request, table: Table, place: int, width: int) -> str:
-    if radix := stated_radix(request, table, place):
+def word_radix(source: Source, place: int, width: int) -> str:
+    if radix := stated_radix(source, place):
         return radix
-    plain_text = len(table.names) == 1 and not table.has_header
     hex_digits = digit_count(width, "hex")
-    for block in table.blocks():
-        cells = _defined(block.cells(place))
-        sizes = np.strings.str_len(cells)
-        if not len(cells):
-            continue
-        size = np.median(sizes)
-        unlike_hex = size > hex_digits + 1 or 16 <= size < hex_digits
+    bare_list = len(source.table.columns) == 1 and not source.table.columns[0].name
+    for cells in _cells(source, place):
+        sizes, padded = np.strings.str_len(cells), padded_rows(cells).any()
+        unlike_hex = np.median(sizes) > hex_digits + 1 or 16 <= np.median(sizes) < hex_digits
         if unlike_hex and containing(cells, b"23456789" + _LETTERS).mean() < 1 / 8:
             return "binary"
-        if containing(cells, _LETTERS).any() or (plain_text and _is_padded(cells)):
+        if containing(cells, _LETTERS).any() or (bare_list and padded):
             return "hex"
-        if sizes.max() > hex_digits and not _is_padded(cells):
+        if sizes.max() > hex_digits and not padded:
             return "decimal"
-    if table.path.suffix.lower() == ".hex" or width == 1:
-        return "hex"
-    raise _ambiguous(table, place)
+    return "hex" if source.table.path.suffix.lower() == ".hex" else _ambiguous(source, place, "hex")
 
 
-def code_radix(request: Request, table: Table, place: int, width: int | None) -> str:
-    if radix := stated_radix(request, table, place):
+def code_radix(source: Source, place: int, width: int | None) -> str:
+    if radix := stated_radix(source, place) or ("hex" if source.table.path.suffix.lower() == ".hex" else None):
         return radix
-    if table.path.suffix.lower() == ".hex":
-        return "hex"
-    sizes: set[int] = set()
-    for block in table.blocks():
-        cells = _defined(block.cells(place)[:: 1 + len(block) // 4096])
-        if not len(cells):
-            continue
-        sizes.update(np.strings.str_len(cells).tolist())
+    seen: set[bytes] = set()
+    for cells in _cells(source, place):
         if containing(cells, b".,-+").mean() > 1 / 16:
             return "decimal"
-        # One stray word, or exponents such as 1e3, must not turn a decimal column into hex.
-        if containing(cells, b"abcdfABCDF").sum() > max(1, len(cells) / 20):
+        seen.update(cells[:: 1 + len(cells) // 4096].tolist())
+        values = np.array(list(seen))
+        lettered = [cell for cell in values[containing(values, _LETTERS)].tolist() if not _EXPONENT.fullmatch(cell)]
+        # One stray word must not turn a decimal column into hex; it is refused by its line instead.
+        if len(lettered) > max(1, len(seen) / 20):
             return "hex"
-        if only(cells, b"01") and len(sizes) == 1 and (_is_padded(cells) or min(sizes) == width or min(sizes) > 5):
-            if len(set(cells.tolist())) > 1:
-                return "binary"
-        elif len(set(cells.tolist())) > 64:
+        sizes, padded, binary = set(map(len, seen)), padded_rows(values).any(), only(values, b"01") and len(seen) > 1
+        if binary and len(sizes) == 1 and (padded or sizes == {width}):
+            return "binary"
+        if len(seen) > _CONVINCING and not binary and containing(values, b"eE").mean() < 1 / 20:
             return "decimal"
-    if width and width > 3 and sizes == {digit_count(width, "hex")}:
-        raise _ambiguous(table, place)
+    if not seen or max(sizes) == 1:
+        return "decimal"
+    if binary:
+        _ambiguous(source, place, "binary")
+    full_length = width is not None and width > 3 and sizes == {digit_count(width, "hex")}
+    hex_like = only(values, b"0123456789" + _LETTERS) and (containing(values, b"eE").any() or full_length or padded)
+    # Hex that reaches 8, 9 and 10 would have passed through the letters.
+    if hex_like and not {b"9", b"10"} <= {cell.lstrip(b"0") for cell in seen}:
+        _ambiguous(source, place, "hex")
     return "decimal"
 
 
-def _defined(cells: Cells) -> Cells:
-    return cells[~undefined_rows(cells) & (cells != b"")]
+def _cells(source: Source, place: int) -> Iterator[Cells]:
+    for block in source.table.blocks([place]):
+        if len(cells := block[place][~undefined_cells(block[place]) & (block[place] != b"")]):
+            yield cells
 
 
-def _is_padded(cells: Cells) -> bool:
-    return bool(padded_rows(cells).any())
-
-
-def padded_rows(cells: Cells) -> Bools:
-    """The cells that start with a zero which only fills them out."""
-    text = characters(cells)
-    return (text[:, 0] == ord("0")) & text[:, 1:2].any(axis=1)
-
-
-def _ambiguous(table: Table, place: int) -> InputError:
-    column = f"column {shown(table.names[place])}" if table.has_header else "the words"
-    return InputError(f"{table.path}: {column} could be hex or decimal; say which with `radix`")
+def _ambiguous(source: Source, place: int, radix: str) -> NoReturn:
+    subject = f"column {shown(name)}" if (name := source.table.columns[place].name) else "the values"
+    source.refuse(f"{subject} could be {radix} or decimal; say which with `radix`")

@@ -1,95 +1,159 @@
-"""Which rows of a table are samples: evenly spaced in time, on a clock edge, and marked valid."""
+"""Which rows of a capture are samples: evenly spaced in time or on a clock edge, marked valid, and defined."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from stochadc.model.arrays import Floats
+from stochadc.model.arrays import Bools, Floats
 from stochadc.model.errors import InputError
-from stochadc.model.formats.delimited import Block, Table, shown
+from stochadc.model.formats.headings import WALL_CLOCK
+from stochadc.model.formats.names import listed, shown
+from stochadc.model.formats.spelled_numbers import characters
+from stochadc.model.formats.table import Block, texts
 
-from .buses import Bus, find_clock, find_valid
-from .source import Request
+from .buses import NONE, Bus, Signals
+from .digits import undefined_rows
+from .source import Source
 
-# A missing sample doubles a step, while rounded time stamps move it by less than this share.
-_STEP_TOLERANCE = 0.4
-
-
-class _EvenSteps:
-    def __init__(self, request: Request, table: Table, place: int) -> None:
-        self._request, self._place = request, place
-        self._restarts = "window" in table.names[place].casefold()
-        self._step: float | None = None
-        self._last: Floats = np.empty(0)
-
-    def check(self, block: Block) -> None:
-        times = np.concatenate([self._last, block.numbers(self._place)])
-        steps, self._last = np.diff(times), times[-1:]
-        if not len(steps):
-            return
-        self._step = float(np.median(steps)) if self._step is None else self._step
-        uneven = np.abs(steps - self._step) > _STEP_TOLERANCE * abs(self._step)
-        if not uneven.any():
-            return
-        row = int(uneven.argmax())
-        where = f"{self._request.path}, line {block.lines[row - len(steps)]}"
-        if not self._restarts:
-            raise InputError(
-                f"{where}: the time steps are uneven, {steps[row]:g} here and {self._step:g} elsewhere in column "
-                f"{shown(block.table.names[self._place])}; export a row for every sample, or export the clock too"
-            )
-        if self._request.continuous:
-            raise InputError(f"{where}: a new trigger window starts; capture one unbroken window")
-        self._request.note("the capture holds several trigger windows, which were read one after another")
+# A missing sample doubles a step, while the jitter of time stamps moves it by less than this share.
+_JITTER = 0.4
+_HOUR = 3600
+_SAMPLE_NUMBER = re.compile(r"sample(?!.*time).*|n|x|tick", re.IGNORECASE)
 
 
-def sample_blocks(request: Request, table: Table, flags: Sequence[int], bus: Bus) -> Iterator[Block]:
-    """The table's blocks, cut down to the rows that are samples of `bus`. `flags` are its one-bit columns."""
-    toggling = [place for place in flags if {b"0", b"1"} <= set(table.head.cells(place).tolist())]
-    clock = find_clock(request, table.names, toggling, bus)
-    valid = find_valid(request, table.names, flags, bus)
-    own = {part.place for part in bus.parts}
-    timed = [place for place in range(len(table.names)) if clock is None and place not in own and table.is_time(place)]
-    # Wall-clock stamps such as 12:00:01 are not sample times.
-    timed = [place for place in timed if place in table.numeric_columns()]
-    checks = [_EvenSteps(request, table, place) for place in timed]
-    blocks = _after_checks(table.blocks(request.progress), checks)
+def sample_blocks(source: Source, signals: Signals, buses: Sequence[Bus]) -> Iterator[Block]:
+    """The capture's blocks, cut down to the rows that are samples of the buses."""
+    table, own = source.table, [place for bus in buses for place in bus.places]
+    clock, gates = signals.clock(buses[0]), signals.gates(buses[0])
     if clock is not None:
-        request.note(f"took one sample just before each rising edge of {shown(table.names[clock])}")
-        blocks = _before_edges(blocks, clock)
-    invalid = 0
-    for block in blocks:
-        if valid is not None:
-            _refuse_non_bits(block, valid)
-            low = block.cells(valid) == b"0"
-            invalid += int(low.sum())
-            block = block.take(~low)
-        if len(block):
-            yield block
-    if invalid and valid is not None:
-        request.note(f"skipped {invalid} row{'s' * (invalid > 1)} where {shown(table.names[valid])} is 0")
+        rising = table.columns[clock].role != "falling clock"
+        edge = f"{'rising' if rising else 'falling'} edge of {shown(table.names[clock])}"
+        source.note(f"took one sample just before each {edge}")
+        blocks = table.before_edges([*own, *gates], clock, rising=rising, progress=source.progress)
+    elif table.changes_only:
+        flags = [name for name, column in zip(table.names, table.columns, strict=True) if column.width == 1]
+        source.refuse(f"a dump lists only changes, so name its clock with `clock`: {listed(flags) or 'it has none'}")
+    else:
+        timing = [] if source.clock == NONE else table.places("time", "window", "trigger")
+        blocks = _even(source, [*own, *gates], [place for place in timing if place not in own])
+    return _defined(source, blocks, own if len(buses) == 1 else [], gates)
 
 
-def _refuse_non_bits(block: Block, place: int) -> None:
-    wrong = ~np.isin(block.cells(place), [b"0", b"1", b"x", b"X"])
-    if wrong.any():
-        raise block.error(int(wrong.argmax()), place, "is not a bit")
-
-
-def _after_checks(blocks: Iterator[Block], checks: Sequence[_EvenSteps]) -> Iterator[Block]:
-    for block in blocks:
+def _even(source: Source, places: list[int], timing: list[int]) -> Iterator[Block]:
+    """Every row, once the `timing` columns have shown that none is missing."""
+    checks = [_Timing(source, place) for place in timing]
+    for block in source.table.blocks([*places, *timing], source.progress):
         for check in checks:
             check.check(block)
         yield block
 
 
-def _before_edges(blocks: Iterator[Block], clock: int) -> Iterator[Block]:
-    """What a register would take: the last row in which the clock is still low."""
-    waiting: Block | None = None
+class _Timing:
+    """Follows one column of times, of sample numbers within a trigger window, or of triggers."""
+
+    def __init__(self, source: Source, place: int) -> None:
+        self._source, self._place, self._column = source, place, source.table.columns[place]
+        self._last = np.zeros(int(self._column.role == "trigger"))
+        self._step: float | None = None
+        self._triggers = 0
+
+    def check(self, block: Block) -> None:
+        wall_clock = WALL_CLOCK.search(texts(block[self._place][:1])[0])
+        times = np.concatenate([self._last, (_clock_times if wall_clock else Block.numbers)(block, self._place)])
+        times = np.unwrap(times, period=_HOUR) if wall_clock else times
+        steps, self._last = np.diff(times), times[-1:]
+        if not len(steps):
+            return
+        if self._column.role == "time":
+            self._step = (times[-1] - times[0]) / len(steps) if self._step is None else self._step
+            wrong = _uneven(times, steps, self._step, rounded=not _SAMPLE_NUMBER.fullmatch(self._column.name))
+        elif self._column.role == "window":
+            wrong = steps <= 0
+        else:
+            triggers = self._triggers + np.cumsum(steps > 0)
+            wrong, self._triggers = triggers > 1, triggers[-1]
+        if not wrong.any():
+            return
+        where = block.table.where(block.positions[wrong.argmax() - len(steps)])
+        if self._column.role == "time":
+            raise InputError(
+                f"{where}: the time steps are uneven, {steps[wrong][0]:.6g} here and mostly {np.median(steps):.6g} "
+                f"in column {shown(block.table.names[self._place])}; export a row for every sample, or a clock to "
+                "name with `clock`. Only if each row is one sample all the same, give `clock` none"
+            )
+        if self._source.continuous:
+            raise InputError(f"{where}: a new trigger window starts; capture one unbroken window")
+        self._source.note("the capture holds several trigger windows, which were read one after another")
+
+
+def _clock_times(block: Block, place: int) -> Floats:
+    """The seconds within the hour of stamps such as `2024-01-01T10:00:00.000001+00:00`, however the date is spelled."""
+    text = np.pad(characters(block[place]), ((0, 0), (0, 16)))
+    # From the first colon: mm:ss.fffffffff
+    digits = np.take_along_axis(text, (text == ord(":")).argmax(axis=1)[:, None] + np.arange(1, 16), 1) - ord("0")
+    block.refuse(digits[:, [0, 1, 3, 4]].max(axis=1) > 9, place, "is not a time")
+    marked = np.isin(digits[:, 5:6] + ord("0"), list(b".,"))
+    fraction = digits[:, 6:] * np.logical_and.accumulate(marked & (digits[:, 6:] <= 9), axis=1)
+    return digits[:, [0, 1, 3, 4]] @ [600.0, 60, 10, 1] + fraction @ 0.1 ** np.arange(1, 10)
+
+
+def _uneven(times: Floats, steps: Floats, step: float, *, rounded: bool) -> Bools:
+    """The steps that leave an even grid by more than jitter explains, or the rounding of the printed digits."""
+    if steps.min() == steps.max() == step:
+        return np.zeros(len(steps), bool)
+    slips, drift = np.abs(steps - step), np.abs(times - np.linspace(times[0], times[-1], len(times)))[1:]
+    slack = np.full(len(steps), _JITTER * abs(step))
+    if rounded and max(slips.max(), drift.max()) > slack[0]:
+        unit = _last_digit(times)
+        # Where a step is about one last digit, rounding looks like a lost or a doubled row. In a few rows, more does.
+        alike = 0.8 < abs(step) / unit.min() < (1.25 if len(times) > 16 else 2)
+        unit = 1.001 * unit * (unit > alike * unit.min())
+        slack = np.maximum(slack, np.maximum(unit[1:], unit[:-1]))
+        drift -= unit[[0, -1]].max() / 2
+    if not ((slips > slack) | (drift > slack)).any():
+        return np.zeros(len(steps), bool)
+    jumps = np.abs(steps - np.median(steps)) > slack
+    return jumps if jumps.any() else drift == drift.max()
+
+
+def _last_digit(times: Floats) -> Floats:
+    """What each time's last digit is worth, whether the file fixes the decimals or the significant digits."""
+    size = np.maximum(np.abs(times), 1e-30)
+    leading, worth = 10 ** np.floor(np.log10(size * (1 + 1e-12))), 2 * np.spacing(size)
+    for first in (leading, np.full_like(leading, leading.max())):
+        units = (first / 10**digits for digits in range(13))
+        exact = (unit for unit in units if np.allclose(np.rint(times / unit) * unit, times, rtol=1e-14, atol=0))
+        worth = np.maximum(worth, next(exact, 0))
+    return worth
+
+
+def _defined(source: Source, blocks: Iterator[Block], places: list[int], gates: list[int]) -> Iterator[Block]:
+    """The valid rows. Analysers pad a record with X at either end; an X anywhere else is refused."""
+    kept = invalid = leading = trailing = 0
+    gap = None
     for block in blocks:
-        _refuse_non_bits(block, clock)
-        levels = block.cells(clock)
-        if waiting is not None and levels[0] == b"1":
-            yield waiting
-        yield block.take(np.flatnonzero((levels[:-1] == b"0") & (levels[1:] == b"1")))
-        waiting = block.take(slice(-1, None)) if levels[-1] == b"0" else None
+        levels = [block.levels(place) for place in gates]
+        low = np.logical_or.reduce([np.zeros(len(block), bool), *(low for low, _ in levels)])
+        undefined: Bools = ~np.logical_and.reduce([~low, *(high for _, high in levels)])
+        if low.any():
+            block, undefined, invalid = block.take(~low), undefined[~low], invalid + int(low.sum())
+        if len(block) and places:
+            undefined |= undefined_rows(block, places)
+        good = np.flatnonzero(~undefined)
+        start = 0 if kept else int(good[0]) if len(good) else len(block)
+        if gap is None and undefined[start:].any():
+            gap = block.positions[start + undefined[start:].argmax()]
+        if gap is not None and len(good) and block.positions[good[-1]] > gap:
+            raise InputError(f"{source.table.where(gap)}: an undefined bit in the middle of the record")
+        kept, leading, trailing = kept + len(good), leading + start, trailing + len(block) - start - len(good)
+        if len(good):
+            yield block if len(good) == len(block) else block.take(slice(start, start + len(good)))
+    flags = " or ".join(shown(source.table.names[place]) for place in gates)
+    if not kept:
+        source.refuse(f"holds no defined sample{f' but where {flags} is 0' * bool(invalid)}")
+    if invalid:
+        source.note(f"skipped {invalid} row{'s' * (invalid > 1)} where {flags} is 0")
+    for count, end in ((leading, "start"), (trailing, "end")):
+        if count:
+            source.note(f"skipped {count} undefined row{'s' * (count > 1)} at the {end}")

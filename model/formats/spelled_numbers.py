@@ -3,6 +3,14 @@
 import math
 import re
 import unicodedata
+from contextlib import suppress
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stochadc.model.arrays import Floats
+
+Cells = NDArray[np.bytes_]
 
 # SPICE reads "M" as milli and Spectre as mega, so that one is left out rather than guessed.
 _EXPONENTS = {"a": -18, "f": -15, "p": -12, "n": -9, "u": -6, "μ": -6, "m": -3, "": 0, "k": 3, "K": 3, "G": 9, "T": 12}
@@ -10,20 +18,25 @@ _EXPONENTS |= {"U": -6, "N": -9, "P": -12, "meg": 6, "Meg": 6, "MEG": 6}
 _NUMBER = re.compile(r"([+-]?(?:\d++\.?\d*+|\.\d++))(?:[eE]([+-]?\d{1,4}))? ?([a-zA-Zμ]*?)([Vvs]?)", re.ASCII)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([,.'’ ])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
 _EITHER_MARK = re.compile(r"[+-]?[1-9]\d{0,2}[,.]\d{3}")
+_WORD = re.compile(r"(0[xbo]|\d*'s?[hbod]|h)?[0-9a-fxzu_]+h?", re.IGNORECASE)
+# What spreadsheets and simulators write for a result that they lack. Cadence's is 1.11111e+36.
+MISSING = re.compile(
+    r"[+-]?(nan|inf|infinity|1\.1+e\+?36)|n/?a|null|nil|none|#[a-z/0]+[!?]?|-+|(eval |sim )?err(or)?|fail(ed)?", re.I
+)
 
 
-def may_be_thousands(text: str) -> bool:
-    """Whether the text, like `1,234` or `1.234`, is one number in some countries and another elsewhere."""
-    return bool(_EITHER_MARK.fullmatch(text))
+def is_value(cell: str) -> bool:
+    """Whether a cell is a number, a bus value or the mark of a missing one, rather than a name."""
+    return bool(_WORD.fullmatch(cell) or MISSING.fullmatch(cell)) or parse_number(cell) is not None
 
 
 def parse_number(text: str) -> float | None:
     """The finite value of `8.91e-3`, `0,00891`, `8.91m`, `8.91 mV` or `1,234.5`; None for anything else.
 
-    A lone comma or point is the decimal mark; see `may_be_thousands`.
+    A lone comma or point is the decimal mark; see `thousands_row`.
     """
     text = unicodedata.normalize("NFKC", text).strip().replace("−", "-")
-    if (grouped := _THOUSANDS.fullmatch(text)) and not may_be_thousands(text):
+    if (grouped := _THOUSANDS.fullmatch(text)) and not _EITHER_MARK.fullmatch(text):
         text = text.replace(grouped[1], "")
     match = _NUMBER.fullmatch(text.replace(",", "."))
     if not match or match[3] not in _EXPONENTS:
@@ -32,6 +45,39 @@ def parse_number(text: str) -> float | None:
     return value if math.isfinite(value) else None
 
 
-def unit_scale(unit: str) -> float | None:
-    """What one `mV`, `uV` or `ns` is in volts or seconds; None for any other text."""
-    return parse_number(f"1 {unit}") if unit[-1:] in ("V", "v", "s") else None
+def characters(cells: Cells) -> NDArray[np.uint8]:
+    """The cells' bytes `[rows, longest]`, padded with zeros on the right."""
+    return np.ascontiguousarray(cells).view(np.uint8).reshape(len(cells), cells.itemsize)
+
+
+def only(cells: Cells, allowed: bytes) -> bool:
+    return not characters(cells).tobytes().translate(None, allowed + b"\0")
+
+
+def parse_numbers(cells: Cells) -> Floats:
+    """`parse_number` of a whole column, with NaN for None."""
+    text = characters(cells)
+    if cells.itemsize <= 16 and only(cells, b"0123456789") and text[:, 0].all():
+        values = np.zeros(len(cells), np.int64)
+        for digits in np.ascontiguousarray(text.T):
+            if digits.any():
+                values *= (digits > 0) * np.uint8(9) + np.uint8(1)
+                values += digits & 15
+        return values.astype(float)
+    if only(cells, b"0123456789+-.,eE"):
+        with suppress(ValueError):  # the slow way finds the row
+            return np.frombuffer(text.tobytes().replace(b",", b"."), cells.dtype).astype(float)
+    return np.array([parse_number(cell.decode(errors="replace")) for cell in cells.tolist()], dtype=float)
+
+
+def thousands_row(cells: Cells, separator: str) -> int | None:
+    """The first row like `1,234` or `1.234` whose meaning neither the other cells nor the separator settle."""
+    data = characters(cells).tobytes()
+    for mark in (b",",) if separator == "," else (b",", b"."):
+        rows = np.flatnonzero(np.strings.find(cells, mark) >= 0) if mark in data else np.empty(0, int)
+        if len(rows) and all(_EITHER_MARK.fullmatch(cell.decode(errors="replace")) for cell in cells[rows]):
+            # A thousands separator leaves the numbers under 1000 without a mark.
+            unmarked = len(rows) >= 4 and np.strings.isdigit(np.strings.lstrip(cells, b"+-")).any()
+            if unmarked or (mark == b"," and separator != ";"):
+                return int(rows[0])
+    return None

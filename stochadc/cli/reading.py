@@ -17,13 +17,15 @@ if TYPE_CHECKING:
     from stochadc.model.capture import Choices, Reading
 
 CaptureArgument = Annotated[
-    Path, typer.Argument(metavar="CAPTURE", help="A .npy, hex or binary text, CSV, Vivado ILA, SignalTap or VCD file.")
+    Path, typer.Argument(metavar="CAPTURE", help="Text, an analyser's or oscilloscope's CSV, VCD, FST, .npy or .mat.")
 ]
 # One for each key of `Choices`: its placeholder and its help.
 _OPTIONS = {
-    "column": ("NAME", "The capture's signal or column, if several fit."),
+    "column": ("NAME", "The capture's signal or column, or a range of bits such as D7:D0."),
     "radix": ("hex|binary|octal|decimal", "The capture's radix, if it does not show."),
-    "clock": ("NAME", "The signal whose rising edges mark the capture's samples."),
+    "clock": ("NAME|none", "The signal whose rising edges mark the capture's samples."),
+    "valid": ("NAME|none", "The flag that is high in each of the capture's samples."),
+    "holds": ("bits|index|codes", "What the capture holds, if it does not show."),
 }
 
 

@@ -84,7 +84,7 @@ def test_records_of_an_array_lie_along_its_shorter_axis(tmp_path):
 def test_words_are_told_from_indices(tmp_path):
     small, large = make_plan(4, 4), make_plan(32, 32)
     assert Capture(INPUTS / "ila_unsigned.csv").holds_words(small)
-    assert Capture(saved(tmp_path, np.array([0, 5, 47]))).holds_words(small)
+    assert Capture(saved(tmp_path, np.array([0, 5, 447]))).holds_words(small)
     assert not Capture(saved(tmp_path, np.array([0, 5, 16]))).holds_words(small)
     assert Capture(written(tmp_path, lines(["0"] * 999 + ["fffff"]))).holds_words(large)
     assert not Capture(written(tmp_path, lines(["000", "3ff", "400"]))).holds_words(large)

@@ -1,10 +1,7 @@
-import io
-
 import numpy as np
 import pytest
-from capture_support import written
+from capture_support import lines, written
 from support import make_plan
-from vcd import VCDWriter
 
 from stochadc.model.capture import read_codes, read_words
 from stochadc.model.errors import InputError
@@ -16,21 +13,21 @@ WORDS = [0x0005, 0x0005, 0x0005, 0x01BF, 0xFFFF, 0xFFFF]
 
 def dump(words, *, clock="clk", valid=None, bit_by_bit=False):
     """A dump in which the data changes on the clock edge, as a register's does."""
-    text = io.StringIO()
-    with VCDWriter(text, timescale="1 ns", date="") as writer:
-        edge = writer.register_var("tb", clock, "wire", size=1, init=0)
-        names = [f"D{bit}" for bit in range(16)] if bit_by_bit else ["i_bits [15:0]"]
-        data = [writer.register_var("tb", name, "wire", size=16 // len(names)) for name in names]
-        flag = writer.register_var("tb", "i_valid", "wire", size=1, init=0) if valid else None
-        writer.register_alias("tb.dut", "word", data[0])
-        for cycle, word in enumerate([*words, 0], 1):
-            for bit, signal in enumerate(data):
-                writer.change(signal, 10 * cycle, word >> bit & 1 if bit_by_bit else word)
-            if flag:
-                writer.change(flag, 10 * cycle, [*valid, 0][cycle - 1])
-            writer.change(edge, 10 * cycle, 1)
-            writer.change(edge, 10 * cycle + 5, 0)
-    return text.getvalue()
+    names = [f"D{bit}" for bit in range(16)] if bit_by_bit else ["i_bits [15:0]"]
+    width = 16 // len(names)
+    text = ["$timescale 1 ns $end", "$scope module tb $end", f"$var wire 1 ! {clock} $end"]
+    text += [f"$var wire {width} {chr(97 + number)} {name} $end" for number, name in enumerate(names)]
+    text += ["$var wire 1 % i_valid $end"] * bool(valid)
+    text += ["$scope module dut $end", f"$var wire {width} a word $end", "$upscope $end", "$upscope $end"]
+    text += ["$enddefinitions $end", "#0", "0!", *["0%"] * bool(valid)]
+    for cycle, word in enumerate([*words, 0], 1):
+        values = (
+            [f"{word >> bit & 1}" for bit in range(16)] if bit_by_bit else [f"b{word if word == 'x' else f'{word:b}'} "]
+        )
+        text += [f"#{10 * cycle}", *(value + chr(97 + number) for number, value in enumerate(values))]
+        text += [f"{[*valid, 0][cycle - 1]}%"] if valid else []
+        text += ["1!", f"#{10 * cycle + 5}", "0!"]
+    return lines(text)
 
 
 def read(folder, text, **options):
@@ -61,18 +58,20 @@ def test_a_clock_of_another_name_is_asked_for(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (dump([5, "x", 7]), r"line \d+: an undefined bit"),
+        (dump([5, "x", 7]), r"time 29: an undefined bit"),
         (dump(WORDS)[:-12], "cut off"),
-        (dump(WORDS).replace("#30", "?30"), r"line \d+: not valid VCD"),
+        (dump(WORDS).replace("#30", "?30"), "not a valid dump: .unexpected token"),
         (dump(WORDS).replace("wire 16", "wire 12"), "12 bits wide"),
-        (dump(WORDS).replace("b101 ", "b" + "1" * 17 + " "), "cannot fit"),
+        (dump(WORDS).replace("b101 ", "b" + "1" * 17 + " "), "not a valid dump"),
+        (dump(WORDS).replace("#30", "#3"), "time decreased"),
         (dump(WORDS).partition("#0")[0], "no defined sample"),
     ],
-    ids=["undefined", "cut", "damaged", "width", "overflow", "header only"],
+    ids=["undefined", "cut", "damaged", "width", "overflow", "backwards", "header only"],
 )
-def test_faults(tmp_path, text, message):
+def test_faults_are_one_line_and_print_nothing(tmp_path, capfd, text, message):
     with pytest.raises(InputError, match=message):
         read(tmp_path, text)
+    assert capfd.readouterr() == ("", "")
 
 
 def test_the_cores_port_is_found_among_its_copies_in_a_bench(tmp_path):

@@ -22,7 +22,7 @@ def read(path, plan=PLAN, **options):
 
 
 @pytest.mark.parametrize("name", ["words.hex", "ila.csv", "ila_unsigned.csv", "ila_no_radix.csv", "signaltap.csv"])
-def test_files_from_real_tools(name):
+def test_synthetic_files_in_the_layouts_of_real_tools(name):
     notes = []
     assert read(INPUTS / name, notes=notes) == WORDS
     assert notes == ["skipped 1 undefined row at the start"] * (name == "signaltap.csv")
@@ -92,7 +92,7 @@ def test_every_array_layout(tmp_path, array):
     ("array", "message"),
     [
         (BITS.reshape(8, 2, 8), r"needs booleans \[samples, 4, 4\]"),
-        (BITS[:, :15], r"holds bool \[8, 15\]"),
+        (BITS[:, :15], r"holds bool \[samples, 15\]"),
         (BITS * 2, "sample 1 .*neither 0 nor 1"),
         (np.where(BITS, np.nan, 0), "sample 1 .*neither 0 nor 1"),
         (np.array([1, 1 << 16]), "sample 1 .*more than 16 bits"),

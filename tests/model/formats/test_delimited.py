@@ -3,14 +3,14 @@ import pytest
 from capture_support import lines, written
 
 from stochadc.model.errors import InputError
-from stochadc.model.formats import delimited
-from stochadc.model.formats.delimited import Table
+from stochadc.model.formats import delimited, open_table
+from stochadc.model.formats.names import choose
 
 
 def column(path, name=None):
-    table = Table(path)
-    place = table.choose(name, [place for place in table.numeric_columns() if not table.is_counter(place)])
-    return np.concatenate([block.numbers(place) for block in table.blocks()]).tolist()
+    table = open_table(path)
+    place = choose(path, table.names, name, table.places("data"), "`column`")
+    return np.concatenate([block.numbers(place) for block in table.blocks([place])]).tolist()
 
 
 @pytest.mark.parametrize(
@@ -77,21 +77,21 @@ def test_line_numbers_and_progress_carry_across_blocks(tmp_path, monkeypatch):
     monkeypatch.setattr(delimited, "_BLOCK", 64)
     rows = [f"{row},{row * 3}" if row % 50 else "" for row in range(1, 400)]
     shares = []
-    blocks = list(Table(written(tmp_path, lines(rows, "run,value"))).blocks(shares.append))
+    blocks = list(open_table(written(tmp_path, lines(rows, "run,value"))).blocks([1], shares.append))
     assert len(blocks) > 10
-    assert all((block.numbers(1) == 3 * (block.lines - 1)).all() for block in blocks)
+    assert all((block.numbers(1) == 3 * (block.positions - 1)).all() for block in blocks)
     assert sum(map(len, blocks)) == 392
     assert shares == sorted(shares) and shares[-1] == 1
 
 
 def test_an_endless_line_is_refused(tmp_path):
-    with pytest.raises(InputError, match="line 2: longer than the limit"):
-        Table(written(tmp_path, "code\n" + "1" * (6 << 20)))
+    with pytest.raises(InputError, match="a line is longer than the limit"):
+        open_table(written(tmp_path, "code\n" + "1" * (6 << 20)))
 
 
 def test_a_record_saved_as_one_long_row_is_refused(tmp_path):
-    with pytest.raises(InputError, match="more than 16384 columns; give each sample a row"):
-        Table(written(tmp_path, "1," * 500_000))
+    with pytest.raises(InputError, match="over 16384 columns; give each sample a row"):
+        open_table(written(tmp_path, "1," * 500_000))
 
 
 def test_many_empty_lines_above_the_table(tmp_path):

@@ -1,6 +1,6 @@
 import pytest
 
-from stochadc.model.formats.spelled_numbers import parse_number, unit_scale
+from stochadc.model.formats.spelled_numbers import parse_number
 
 
 @pytest.mark.parametrize(
@@ -18,7 +18,3 @@ def test_large_numbers(text):
 @pytest.mark.parametrize("text", ["", "nan", "inf", "1e999", "1M", "1_0", "about 3", "1,2,3", "0x10", "3 apples"])
 def test_what_is_not_a_number(text):
     assert parse_number(text) is None
-
-
-def test_unit_scale():
-    assert [unit_scale(unit) for unit in ("V", "mV", "ns", "LSB", "")] == [1, 1e-3, 1e-9, None, None]
