@@ -67,7 +67,8 @@ class _Timing:
             return
         if self._column.role == "time":
             self._step = (times[-1] - times[0]) / len(steps) if self._step is None else self._step
-            wrong = _uneven(times, steps, self._step, rounded=not _SAMPLE_NUMBER.fullmatch(self._column.name))
+            exact = _SAMPLE_NUMBER.fullmatch(self._column.name)
+            wrong = _uneven(times, self._step, None if exact else block[self._place])
         elif self._column.role == "window":
             wrong = steps <= 0
         else:
@@ -98,14 +99,15 @@ def _clock_times(block: Block, place: int) -> Floats:
     return digits[:, [0, 1, 3, 4]] @ [600.0, 60, 10, 1] + fraction @ 0.1 ** np.arange(1, 10)
 
 
-def _uneven(times: Floats, steps: Floats, step: float, *, rounded: bool) -> Bools:
-    """The steps that leave an even grid by more than jitter explains, or the rounding of the printed digits."""
+def _uneven(times: Floats, step: float, cells: np.ndarray | None) -> Bools:
+    """The steps that leave an even grid by more than jitter explains, or the rounding of the printed `cells`."""
+    steps = np.diff(times)
     if steps.min() == steps.max() == step:
         return np.zeros(len(steps), bool)
     slips, drift = np.abs(steps - step), np.abs(times - np.linspace(times[0], times[-1], len(times)))[1:]
-    slack = np.full(len(steps), _JITTER * abs(step))
-    if rounded and max(slips.max(), drift.max()) > slack[0]:
-        unit = _last_digit(times)
+    slack = np.full(len(steps), _JITTER * min(abs(step), 1.2 * np.abs(steps).min()))
+    if cells is not None and max(slips.max(), drift.max()) > slack[0]:
+        unit = np.pad(_last_digit(cells, times[-len(cells) :]), (len(times) - len(cells), 0), "edge")
         # Where a step is about one last digit, rounding looks like a lost or a doubled row. In a few rows, more does.
         alike = 0.8 < abs(step) / unit.min() < (1.25 if len(times) > 16 else 2)
         unit = 1.001 * unit * (unit > alike * unit.min())
@@ -117,15 +119,18 @@ def _uneven(times: Floats, steps: Floats, step: float, *, rounded: bool) -> Bool
     return jumps if jumps.any() else drift == drift.max()
 
 
-def _last_digit(times: Floats) -> Floats:
-    """What each time's last digit is worth, whether the file fixes the decimals or the significant digits."""
-    size = np.maximum(np.abs(times), 1e-30)
-    leading, worth = 10 ** np.floor(np.log10(size * (1 + 1e-12))), 2 * np.spacing(size)
-    for first in (leading, np.full_like(leading, leading.max())):
-        units = (first / 10**digits for digits in range(13))
-        exact = (unit for unit in units if np.allclose(np.rint(times / unit) * unit, times, rtol=1e-14, atol=0))
-        worth = np.maximum(worth, next(exact, 0))
-    return worth
+def _last_digit(cells: np.ndarray, times: Floats) -> Floats:
+    """What each time's last digit is worth. A row may lack its last zeros, so the fullest rows decide."""
+    if cells.dtype.kind != "S":
+        return 2 * np.spacing(np.abs(cells) + np.float32(0)).astype(float)
+    if WALL_CLOCK.search(texts(cells[:1])[0]):
+        fractions = re.findall(rb":\d\d[.,](\d{1,9})", cells[:256].tobytes())
+        return np.full(len(cells), 0.1 ** max(map(len, fractions), default=0))
+    text = characters(cells)
+    mantissa = ~np.logical_or.accumulate(text | 32 == ord("e"), axis=1) & (text - ord("0") <= 9)
+    digits = (mantissa & np.logical_or.accumulate(mantissa & (text != ord("0")), axis=1)).sum(axis=1).clip(max=15)
+    above = 10 ** np.floor(np.log10(np.abs(times) + 1e-300) + 1 + 1e-12)
+    return np.maximum(above / 10.0 ** digits.max(), (above / 10.0**digits)[digits > 0].min(initial=above.max()))
 
 
 def _defined(source: Source, blocks: Iterator[Block], places: list[int], gates: list[int]) -> Iterator[Block]:

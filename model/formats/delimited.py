@@ -150,7 +150,8 @@ class TextTable(Table):
                 quotechar='"' if separator == self.separator != ONE_COLUMN else None,
                 ndmin=1,
             )
-            full = rows.view(np.uint8).reshape(len(numbers), sizes.sum())[:, sizes.cumsum()[list(places)] - 1].any(axis=0)
+            last_bytes = rows.view(np.uint8).reshape(len(numbers), sizes.sum())[:, sizes.cumsum()[list(places)] - 1]
+            full = last_bytes.any(axis=0)
             if not full.any():
                 cells = {place: rows[f"f{place}"] for place in places}
                 yield Block(self, numbers, {at: np.strings.strip(cells[at]) for at in cells} if strip else cells)

@@ -68,10 +68,11 @@ def test_times_are_even_within_their_printed_digits(tmp_path, monkeypatch, block
         ("Time (s)", [f"{row * 1e-6:g}" for row in range(601) if row != 20]),
         ("time_us", [*range(301), *range(300, 599)]),
         ("sample", [row for row in range(900) if row % 3 != 2]),
+        ("Time [s]", [f"{row * 1e-6:.9f}" for row in range(900) if row % 3 != 2]),
         ("t", [*(row * 0.001 for row in range(300)), *(0.3 + row * 0.0013 for row in range(300))]),
         ("stamp", [f"1/2/2024 9:{row // 60:02}:{row % 60:02} PM" for row in range(601) if row != 500]),
     ],
-    ids=["lost row", "doubled row", "every third lost", "rate changes", "wall clock"],
+    ids=["lost row", "doubled row", "every third number lost", "every third time lost", "rate changes", "wall clock"],
 )
 def test_uneven_times_are_refused_unless_the_user_takes_every_row(tmp_path, heading, times):
     rows = [f"{time},{code}" for time, code in zip(times, SINE, strict=True)]
