@@ -41,7 +41,7 @@ class PriorSpec(Section):
             return self
         self._refuse(("column", "file_unit"), "there is no file")
         if self.distribution == "normal":
-            require(self.sigma, "sigma", None, "give the input's standard deviation in volts")
+            require(self.sigma, "sigma", None, "give the input's standard deviation")
             self._refuse(("range",), "a normal prior has a mean and a sigma")
         else:
             self._refuse(("mean", "sigma"), 'it belongs to distribution = "normal"')
@@ -122,7 +122,7 @@ class Spec(Section):
         allowed = f"may be at most the redundancy, {array.redundancy}"
         require(self.voters <= array.redundancy, "backend.voters", backend.voters, allowed)
         if backend.estimator == "detect":
-            require(self.detect, "detect.symbols", None, 'estimator = "detect" needs the symbols, in volts')
+            require(self.detect, "detect.symbols", None, 'estimator = "detect" needs the symbols')
         if self.board:
             allowed = f"must name {array.comparators} different pins, one a comparator"
             pins = self.board.pins

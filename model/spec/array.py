@@ -77,10 +77,12 @@ class ArraySpec(Section):
         # The unit is written into Verilog, scripts, pages and spreadsheets, where only letters are always plain text.
         require(re.fullmatch("[A-Za-zµΩ°]{1,8}", self.unit), "unit", self.unit, 'must be 1 to 8 letters, such as "s"')
         if isinstance(self.levels, int):
-            require(self.levels == 1 or self.spacing, "spacing", None, "give the volts between levels")
+            require(self.levels == 1 or self.spacing, "spacing", None, "give the step between levels")
         else:
-            require(rising(self.levels), "levels", self.levels, "each level must be above the one before")
-            self._refuse(("first", "spacing"), "levels is a list of volts")
+            # Measured levels may tie, or swap with their neighbours.
+            allowed = "must run from the lowest to the highest; for the other bit order set array.reversed"
+            require(len(self.levels) == 1 or self.levels[0] < self.levels[-1], "levels", self.levels, allowed)
+            self._refuse(("first", "spacing"), "levels is a list")
         require(self.range is None or rising(self.range), "range", self.range, "must be [low, high], low below high")
         allowed = f"levels × redundancy is {self.comparators} and may be at most {MAX_COMPARATORS}"
         require(self.comparators <= MAX_COMPARATORS, "redundancy", self.redundancy, allowed)
@@ -107,7 +109,7 @@ class OffsetsSpec(Section):
         if self.file:
             self._refuse(("sigma",), "it is measured from the file")
         elif isinstance(self.distribution, str | None):
-            require(self.sigma, "sigma", None, "give the offsets' standard deviation in volts, or a file")
+            require(self.sigma, "sigma", None, "give the offsets' standard deviation, or a file")
         else:
             self._refuse(("sigma", "mean"), "the SciPy distribution sets it")
         if not self.file:

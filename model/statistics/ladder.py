@@ -15,11 +15,13 @@ from stochadc.model.spec.units import quantity
 
 from .fit_error import FitError
 from .laws import Law
-from .level_laws import LevelLaws
-from .offsets import at_levels, decision_laws, level_offsets, rms
+from .level_laws import LevelLaws, rms
+from .offsets import at_levels, decision_laws, level_offsets
 
 # A single level's default range, in σ either side. It holds 87% of normal thresholds; beyond it they thin out fast.
 _ONE_LEVEL_SIGMAS = 1.5
+# Spreads as multiples of the array's extent. At these, 13% and 4% of the thresholds lie within it.
+_DOUBTFUL, _ABSURD = 3, 10
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -39,6 +41,7 @@ class Ladder:
     drift: float
     timing: TimingSpec | None
     fit_error: FitError | None  # None unless the laws were fitted to a file
+    notes: tuple[str, ...]  # what the user should know of that file
 
     @classmethod
     def from_spec(cls, spec: Spec) -> Self:
@@ -47,7 +50,8 @@ class Ladder:
             levels = (array.first or 0.0) + (array.spacing or 0.0) * np.arange(array.levels)
         else:
             levels = np.array(array.levels)
-        thresholds, drift, fit_error = level_offsets(spec.offsets, levels, array.unit)
+        offsets = level_offsets(spec.offsets, levels, array.unit)
+        thresholds = offsets.thresholds
         ends = levels.min(), levels.max()
         if len(levels) == 1:
             ends = thresholds.medians[0] + thresholds.sigma * _ONE_LEVEL_SIGMAS * np.array([-1, 1])
@@ -63,11 +67,13 @@ class Ladder:
             shared=spec.offsets.shared,
             bow=array.bow,
             stuck=spec.offsets.stuck,
-            drift=drift,
+            drift=offsets.drift,
             timing=spec.timing,
-            fit_error=fit_error,
+            fit_error=offsets.fit_error,
+            notes=offsets.notes,
         )
-        lowest, highest = ladder.decisions.reach + np.sort(ladder.decisions.origins)[[0, -1]]
+        _refuse_absurd_offsets(spec, ladder, unit_assumed=offsets.unit_assumed)
+        lowest, highest = ladder.reach
         if high <= lowest or low >= highest:
             reach = f"{ladder.quantity(lowest)} to {ladder.quantity(highest)}"
             raise InputError(f"array.range = [{low:g}, {high:g}]: must overlap the thresholds, {reach}")
@@ -102,6 +108,11 @@ class Ladder:
     @property
     def span(self) -> float:
         return self.high - self.low
+
+    @property
+    def reach(self) -> Floats:
+        """The inputs below which every comparator is low, and above which every one is high."""
+        return self.decisions.reach + np.sort(self.decisions.origins)[[0, -1]]
 
     @cached_property
     def spacing(self) -> float | None:
@@ -160,6 +171,26 @@ class Ladder:
     def spread_inputs(self, count: int) -> Floats:
         """Inputs spread evenly over the range."""
         return self.low + self.span * spread_shares(count)
+
+
+def _refuse_absurd_offsets(spec: Spec, ladder: Ladder, *, unit_assumed: bool) -> None:
+    """Such offsets are nearly always in another unit, as millivolts that were read as volts."""
+    offsets, sigma = spec.offsets, ladder.thresholds.sigma
+    extent = max(float(np.ptp(ladder.levels)), ladder.span if spec.array.range else 0.0)
+    beside = f" beside an array that spans {ladder.quantity(extent)}" if extent else ""
+    if unit_assumed and (sigma > _DOUBTFUL * extent > 0 or (ladder.unit == "V" and sigma > max(1, extent / 2))):
+        problem = f"a sigma of {ladder.quantity(sigma)} is absurd{beside}"
+        raise InputError(f"{offsets.file}: {problem}; give the file's unit in offsets.file_unit")
+    source = "offsets.file" if offsets.file else "offsets.sigma"
+    sizes = {source: sigma, "offsets.noise": ladder.noise, "offsets.shared": ladder.shared}
+    for key, size in (sizes | {"offsets.drift": ladder.drift, "array.bow": ladder.bow}).items():
+        if size > _ABSURD * extent > 0:
+            raise InputError(f"{key}: {ladder.quantity(size)} rms is absurd{beside}; check its unit")
+    shift = float(np.median(ladder.thresholds.medians - ladder.levels))
+    if extent and not spec.array.range and abs(shift) > extent / 2 + 3 * sigma:
+        key = "offsets.file" if offsets.file and offsets.mean is None else "offsets.mean"
+        remedy = "give offsets, not thresholds, or else state array.range"
+        raise InputError(f"{key}: offsets of {ladder.quantity(shift)} put most thresholds outside the range; {remedy}")
 
 
 def spread_shares(count: int) -> Floats:

@@ -69,7 +69,7 @@ class LevelLaws:
     @property
     def sigma(self) -> float:
         """The rms of the levels' standard deviations."""
-        return self.typical.sigma
+        return rms(self.sigmas)
 
     @cached_property
     def sigmas(self) -> Floats:
@@ -95,3 +95,8 @@ class LevelLaws:
         # The median stands in for the mean of a law that has none.
         centre = self.typical.mean if np.isfinite(self.typical.mean) else self.typical.median
         return type(self)(self.typical, self.origins + shifts + (self.scales - scales) * centre, scales)
+
+
+def rms(values: Floats) -> float:
+    """The root mean square, which is exact when all the values are the same."""
+    return float(np.sqrt(np.mean(values**2)) if np.ptp(values) else abs(values[0]))

@@ -79,5 +79,21 @@ def input_prior(spec: Spec, ladder: Ladder) -> Prior | Alphabet:
     """Where inputs lie: on the alphabet under `detect`, else as `[prior]` says, else evenly over the range."""
     if spec.backend.estimator == "detect" and spec.detect:
         shares = np.array(spec.detect.probabilities or [1.0] * len(spec.detect.symbols))
-        return Alphabet(np.array(spec.detect.symbols), shares / shares.sum())
+        symbols = np.array(spec.detect.symbols)
+        _refuse_symbols_out_of_range(symbols, ladder)
+        return Alphabet(symbols, shares / shares.sum())
     return Prior.from_spec(spec.prior, ladder)
+
+
+def _refuse_symbols_out_of_range(symbols: Floats, ladder: Ladder) -> None:
+    """The outermost symbols may lie outside, as they do around a slicer's levels. The boundaries may not."""
+    boundaries, slack = (symbols[1:] + symbols[:-1]) / 2, ladder.decisions.sigma
+    inside = len(ladder.levels) == 1 or ((symbols >= ladder.low) & (symbols <= ladder.high)).any()
+    if not inside or boundaries[0] < ladder.low - slack or boundaries[-1] > ladder.high + slack:
+        (low, high), what = (ladder.low, ladder.high), "the range"
+    elif symbols[1] <= ladder.reach[0] or symbols[-2] >= ladder.reach[1]:
+        (low, high), what = ladder.reach, "the thresholds' reach"
+    else:
+        return
+    first, last, lowest, highest = map(ladder.quantity, (symbols[0], symbols[-1], low, high))
+    raise InputError(f"detect.symbols: they run from {first} to {last}, and must lie in {what}, {lowest} to {highest}")

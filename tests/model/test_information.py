@@ -42,7 +42,9 @@ def test_levels_add_up_to_windows_and_to_the_array():
 
 def test_a_dense_ladder_follows_equation_29():
     ladder = Ladder.from_spec(make_spec(32, 8))
-    assert information.crlb(ladder, 15.3) == pytest.approx(1 / (8 * information.mean_slope(ladder.law)), rel=1e-4)
+    assert information.crlb(ladder, 15.3) == pytest.approx(
+        1 / (8 * information.mean_slope(ladder.decisions.typical)), rel=1e-4
+    )
     assert information.crlb(ladder, 15.3) == pytest.approx(0.06920, abs=2e-5)
 
 

@@ -96,3 +96,52 @@ def test_a_learned_table_is_told_from_the_nominal_one():
 def test_refusals(levels, keys, message):
     with pytest.raises(InputError, match=message):
         make_plan(levels, 64, **keys)
+
+
+def detector(levels, symbols, **array):
+    return make_plan(levels, 8, 0.1, array=array, estimator="detect", sections={"detect": {"symbols": symbols}})
+
+
+@pytest.mark.parametrize("symbols", [[20, 30], [-5, 12], [2, 3, 50], [-2, -1, 3]])
+def test_symbols_outside_the_range_are_refused(symbols):
+    with pytest.raises(InputError, match=r"detect\.symbols: .* must lie in the range, 0 V to 7 V"):
+        detector(8, symbols)
+
+
+def test_so_are_symbols_that_no_comparator_tells_apart():
+    with pytest.raises(InputError, match="must lie in the thresholds' reach"):
+        detector(8, [3, 20, 30], range=[0, 40])
+
+
+@pytest.mark.parametrize(("levels", "symbols"), [(3, [-0.5, 0.5, 1.5, 2.5]), (1, [-1, 1])])
+def test_a_slicer_keeps_its_outermost_symbols(levels, symbols):
+    plan = detector(levels, symbols)
+    bits = np.repeat(np.array(symbols)[:, None] > np.arange(levels), 8, axis=1)
+    assert list(plan.volts(golden.convert(plan, bits)[0])) == symbols
+
+
+@pytest.mark.parametrize("select", ["exact", "vote"])
+@pytest.mark.parametrize("estimator", ["ml", "linear", "mmse", "map", "detect"])
+def test_picoseconds_give_the_plan_that_volts_give(estimator, select):
+    def plan(size):
+        offsets = {"sigma": 0.7 * size, "noise": 0.2 * size, "distribution": "logistic"}
+        sections = {"detect": {"symbols": [symbol * size for symbol in PAM4["detect"]["symbols"]]}}
+        keys = {"array": {"spacing": size}, "offsets": offsets, "sections": sections}
+        return make_plan(12, 8, estimator=estimator, select=select, **keys)
+
+    assert plan(1e-13).fingerprint == plan(1.0).fingerprint
+
+
+@pytest.mark.parametrize(
+    ("array", "keys", "fingerprint"),
+    [
+        ((16, 64, 0.2), {"window": 3}, "cc941f7da13e"),
+        ((16, 64, 0.2), {"window": 3, "calibration": "table"}, "ec7939e928b4"),
+        ((32, 32, 1.0), {}, "4b571433df01"),
+        ((20, 5, 0.7), {"estimator": "linear"}, "1894f7ab5ba1"),
+        ((20, 5, 0.7), {"estimator": "mmse"}, "0f9466e3d350"),
+        ((50, 12, 1.7), {"select": "fold"}, "0e92f4580808"),
+    ],
+)
+def test_a_stored_spec_keeps_the_constants_that_chips_were_built_with(array, keys, fingerprint):
+    assert make_plan(*array, offsets={"mean": 0.1, "noise": 0.05}, **keys).fingerprint.startswith(fingerprint)
