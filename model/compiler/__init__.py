@@ -69,7 +69,9 @@ def belongs_to_one_chip(plan: Plan) -> bool:
         return pruned_plan(plan.spec, plan.ladder).fingerprint != plan.fingerprint
     if not plan.absolute or backend.estimator != "ml" or backend.output == "index":
         return False
-    return with_table(plan, invert_count(plan.ladder)).fingerprint != plan.fingerprint
+    if with_table(plan, invert_count(plan.ladder)).fingerprint == plan.fingerprint:
+        return False
+    return backend.select != "vote" or compile_plan(plan.spec).fingerprint != plan.fingerprint
 
 
 def _forecast(spec: Spec, ladder: Ladder, prior: Prior | Alphabet | None = None) -> Forecast:

@@ -8,7 +8,8 @@ from stochadc.model.spec import Spec
 from stochadc.model.statistics.ladder import Ladder
 
 from .forecast import Forecast
-from .sizing import calibrated_error, choose_code_bits, choose_window
+from .sizing import calibrated_error, choose_code_bits, choose_window, spare_rounding
+from .straight_table import straightened
 
 
 def absolute_plan(spec: Spec, forecast: Forecast, *, calibrated: bool) -> Plan:
@@ -20,7 +21,14 @@ def absolute_plan(spec: Spec, forecast: Forecast, *, calibrated: bool) -> Plan:
         return counting_plan(spec, ladder, window, indices, (len(volts) - 1).bit_length())
     error = forecast.absolute_error(window)
     code_bits = choose_code_bits(spec, ladder, min(error, calibrated_error(ladder)) if calibrated else error)
-    return counting_plan(spec, ladder, window, rounded_table(ladder, code_bits, volts), code_bits)
+    if calibrated or spec.backend.select != "vote":
+        return counting_plan(spec, ladder, window, rounded_table(ladder, code_bits, volts), code_bits)
+    # `vote` spends the rounding budget on a table that is cheap to build.
+    max_code = (1 << code_bits) - 1
+    code_volts = ladder.span / max_code
+    allowed = 1 / 12 + spare_rounding(error, code_volts) / code_volts**2
+    codes = straightened((volts - ladder.low) / code_volts, max_code, allowed)
+    return counting_plan(spec, ladder, window, _saturated(codes, max_code), code_bits)
 
 
 def counting_plan(spec: Spec, ladder: Ladder, window: int, output: AbsoluteTable, code_bits: int) -> Plan:
@@ -31,7 +39,10 @@ def counting_plan(spec: Spec, ladder: Ladder, window: int, output: AbsoluteTable
 def rounded_table(ladder: Ladder, code_bits: int, index_volts: Floats) -> AbsoluteTable:
     """These volts as codes, which saturate outside the range."""
     max_code = (1 << code_bits) - 1
-    codes = nearest((index_volts - ladder.low) / (ladder.span / max_code))
+    return _saturated(nearest((index_volts - ladder.low) / (ladder.span / max_code)), max_code)
+
+
+def _saturated(codes: Ints, max_code: int) -> AbsoluteTable:
     # With no comparator high, or none low, the input may be any distance outside the range.
     codes[[0, -1]] = -1, max_code + 1
     table = np.clip(codes, 0, max_code).astype(np.int64)

@@ -13,7 +13,7 @@ from stochadc.model.statistics.inversion import invert_sum
 from stochadc.model.statistics.ladder import Ladder
 
 from .forecast import Forecast
-from .sizing import CODE_BUDGET, ROUNDING_BUDGET, VOTE, choose_code_bits
+from .sizing import ROUNDING_BUDGET, VOTE, choose_code_bits, spare_rounding
 from .weighted_plans import rounded_weights, saturating_plan, slope_row, weighted_window
 
 MAX_TABLE_ENTRIES = 1 << 18
@@ -57,8 +57,7 @@ def _cheapest_rounding(spec: Spec, forecast: Forecast, window: int) -> tuple[Int
     error = forecast.relative_error(slopes)
     code_bits = choose_code_bits(spec, ladder, error)
     code_volts = ladder.span / ((1 << code_bits) - 1)
-    # What is left, in V², once the code itself is rounded. A narrow code that the spec asks for leaves the minimum.
-    spare = max(ROUNDING_BUDGET * error - code_volts**2 / 12, (ROUNDING_BUDGET - CODE_BUDGET) * error)
+    spare = spare_rounding(error, code_volts)
 
     bits = spec.backend.weight_bits
     most = MAX_TABLE_ENTRIES // (window * ladder.redundancy)

@@ -116,6 +116,11 @@ def choose_code_bits(spec: Spec, ladder: Ladder, error: float) -> int:
     return spec.backend.code_bits or int(np.clip(np.ceil(np.log2(steps + 1)), _FEWEST_CODE_BITS, MAX_CODE_BITS))
 
 
+def spare_rounding(error: float, code_volts: float) -> float:
+    """The rounding budget, in V², that the code's own rounding leaves. A narrow code in the spec leaves the minimum."""
+    return max(ROUNDING_BUDGET * error - code_volts**2 / 12, (ROUNDING_BUDGET - CODE_BUDGET) * error)
+
+
 def calibrated_error(ladder: Ladder) -> float:
     """The mean square error of quiet chips whose thresholds are all known: a twelfth of the gap's mean square.
 

@@ -78,8 +78,9 @@ def test_a_narrow_prior_gets_a_finer_code():
     assert fine.code_bits >= make_plan(32, 32, estimator="mmse").code_bits + 2
 
 
-def test_a_learned_table_is_told_from_the_nominal_one():
-    spec = make_spec(8, 8)
+@pytest.mark.parametrize("select", ["exact", "vote"])
+def test_a_learned_table_is_told_from_the_nominal_one(select):
+    spec = make_spec(32, 16, select=select)
     assert not any(map(belongs_to_one_chip, [compile_plan(spec), calibrated_plan(spec)]))
     assert belongs_to_one_chip(calibrated_plan(spec, invert_count(compile_plan(spec).ladder) + 0.05))
 

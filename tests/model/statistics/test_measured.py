@@ -103,3 +103,19 @@ def test_millivolts_read_as_volts_are_refused(tmp_path, levels, spacing):
     np.savetxt(tmp_path / "mc.csv", np.random.default_rng(0).normal(1, 5, 100))
     with pytest.raises(InputError, match=r"is absurd.*offsets\.file_unit"):
         from_file(tmp_path / "mc.csv", levels, spacing)
+
+
+def test_a_file_with_references_and_temperatures_gives_each_level_its_law(tmp_path):
+    rng = np.random.default_rng(0)
+    cold = sweep(rng, BENT, 1000).ravel()
+    rows = [
+        np.column_stack([np.tile(range(1000), 9), np.repeat(REFERENCES, 1000), np.full(9000, degrees), 1e3 * volts])
+        for degrees, volts in ((27, cold), (85, cold + rng.normal(0, 0.003, 9000)))
+    ]
+    header = "run,reference,temperature,offset"
+    np.savetxt(tmp_path / "mc.csv", np.concatenate(rows), "%.6g", ",", header=header, comments="")
+    ladder = from_file(tmp_path / "mc.csv", 9, file_unit="mV")
+    assert ladder.thresholds.sigmas == pytest.approx(BENT[1], rel=0.05)
+    assert ladder.thresholds.means == pytest.approx(REFERENCES + BENT[0], abs=0.0015)
+    assert ladder.drift == pytest.approx(0.003, rel=0.03) and ladder.fit_error.runs == 1000 and not ladder.notes
+    assert "the levels beyond" in from_file(tmp_path / "mc.csv", 16, file_unit="mV").notes[0]
