@@ -6,21 +6,19 @@ import numpy as np
 
 from stochadc.model.arrays import Floats
 from stochadc.model.chip import Chip
-from stochadc.model.compiler import with_table
-from stochadc.model.enob import ramp_enob
+from stochadc.model.enob import ramp_enob, sine_enob
 
+from .ideal_calibration import ideally_calibrated
 from .risks import Measured
-from .staircase import ideal_table, staircase
+from .staircase import ramp_error, sine_sndr_db
 
 
-def chip_enob(chip: Chip, *, calibrated: bool = False, samples: int | None = None) -> float:
-    """The chip's ramp ENOB with the plan's table or, if `calibrated`, with an ideal table of its own."""
-    plan, steps = chip.plan, staircase(chip, samples)
-    code = steps.code
-    if calibrated:
-        table = with_table(plan, ideal_table(chip)).absolute_table.table
-        code = table[steps.index]
-    return ramp_enob(plan.ladder.span, steps.error(plan.volts(code)))
+def chip_enob(chip: Chip, *, calibrated: bool = False, sine: bool = False, samples: int | None = None) -> float:
+    """The chip's ENOB on a ramp or a sine, with the plan's table or, if `calibrated`, an ideal one of its own."""
+    chip = ideally_calibrated(chip) if calibrated else chip
+    if sine:
+        return sine_enob(sine_sndr_db(chip, samples))
+    return ramp_enob(chip.plan.ladder.span, ramp_error(chip, samples))
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +26,9 @@ class Spread:
     """One figure, measured on each of many chips."""
 
     values: Floats
+
+    def __repr__(self) -> str:
+        return f"<Spread over {len(self.values)} chips: median {self.median.value:.3g}>"
 
     @property
     def median(self) -> Measured:

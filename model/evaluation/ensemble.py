@@ -4,10 +4,9 @@ import numpy as np
 
 from stochadc.model import golden
 from stochadc.model.arrays import Bools, Floats, Ints, chunks
-from stochadc.model.plan import Plan
+from stochadc.model.plan import Plan, PrunedCount
+from stochadc.model.references import Counts
 from stochadc.model.statistics.ladder import Ladder
-
-from .references import Counts
 
 
 def draw_counts(ladder: Ladder, volts: Floats, rng: np.random.Generator, voters: int = 1) -> tuple[Counts, Ints]:
@@ -31,7 +30,7 @@ def convert_counts(plan: Plan, counts: Counts, coarse: Ints) -> Ints:
 
 
 def draw_codes(plan: Plan, volts: Floats, rng: np.random.Generator) -> Ints:
-    """The core's code for each input, with the same law as if each had a chip of its own."""
+    """The core's code for each input, as if each had a chip of its own with offsets and noise and no other flaw."""
     draw = _folded_codes if plan.fold else _stepped_codes if plan.selects_by_steps else _exact_codes
     blocks = chunks(len(volts), plan.ladder.band_size + plan.window, 1 << 16)
     return np.concatenate([draw(plan, volts[rows], rng) for rows in blocks])
@@ -42,8 +41,7 @@ def _draw_voters(ladder: Ladder, volts: Floats, rng: np.random.Generator, voters
 
     The voters are drawn apart from a level's other comparators, because they also place the window.
     """
-    start, overdrive = ladder.band(volts)
-    high = ladder.law.cdf(overdrive)
+    start, high = ladder.band_chances(volts)
     return start, high, rng.random((voters, *high.shape)) < high
 
 
@@ -58,6 +56,10 @@ def _by_bank(values: np.ndarray, window: int) -> np.ndarray:
 
 
 def _exact_codes(plan: Plan, volts: Floats, rng: np.random.Generator) -> Ints:
+    if isinstance(plan.output, PrunedCount):
+        kept, (start, high) = plan.output.mask.sum(axis=1), plan.ladder.band_chances(volts)
+        ones = rng.binomial(kept[start[:, None] + np.arange(high.shape[1])], high).sum(axis=1)
+        return convert_sums(plan, (kept.cumsum() - kept)[start] + ones, np.zeros_like(start))[1]
     return convert_counts(plan, *draw_counts(plan.ladder, volts, rng, plan.voters))
 
 

@@ -9,12 +9,12 @@ import numpy as np
 from scipy import special
 
 from stochadc.model.arrays import Floats
+from stochadc.model.references import Counts, exact_log_weights, exact_posteriors
 from stochadc.model.statistics.count_posterior import CountPosterior
 from stochadc.model.statistics.ladder import Ladder
 from stochadc.model.statistics.priors import Alphabet, Prior
 
 from .ensemble import draw_counts
-from .references import Counts, exact_log_weights, exact_posteriors
 
 
 class Measured(NamedTuple):
@@ -27,6 +27,10 @@ class Measured(NamedTuple):
     def mean(cls, draws: Floats) -> Self:
         """Of draws in the order of `draw_inputs`: neighbours share a slice of the prior, and differ by chance."""
         return cls(float(draws.mean()), float(np.sqrt(np.mean(np.diff(draws) ** 2) / 2 / len(draws))))
+
+    @classmethod
+    def independent_mean(cls, draws: Floats) -> Self:
+        return cls(float(draws.mean()), float(draws.std(ddof=1) / np.sqrt(len(draws))))
 
     @classmethod
     def rate(cls, hits: int, trials: int) -> Self:

@@ -3,31 +3,102 @@
 Without noise the output changes only at a threshold, so the error is integrated step by step, with no sampling error.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from math import ceil
 
 import numpy as np
-from scipy import special
 
 from stochadc.model import golden
 from stochadc.model.arrays import Floats, Ints, chunks
 from stochadc.model.chip import Chip
 from stochadc.model.plan import Plan
+from stochadc.model.spec.array import TimingSpec
 from stochadc.model.statistics.ladder import spread_shares
 
-from .crossings import quiet_outputs
+from .crossings import outputs_after, quiet_outputs
 
-# Past this many window counts a chip, its staircase is sampled.
+# With more counts than this in all of a weighted window's positions, the staircase is sampled.
 _MOST_COUNTS = 1 << 20
-_NOISE_SCORES = special.ndtri((np.arange(48) + 0.5) / 48)
+# Work is counted in random draws, of some 20 ns. These are the costs of a staircase, and of each step in it.
+_STAIRCASE_WORK, _STEP_WORK = 10_000, 6
+_FEWEST_SAMPLES, _MOST_SAMPLES, _SAMPLING_WORK = 512, 4096, 1 << 19
+# A noisy chip is measured over about this many independent stretches of its range. Some 0.02 bit of scatter is left.
+_NOISY_STRETCHES = 1500
 
 
-def _unweighted(plan: Plan) -> bool:
-    return bool((plan.weights == 1).all())
+@dataclass(frozen=True, eq=False)
+class Staircase:
+    """Stretches of the range, and what the core makes of each."""
+
+    volts: Floats  # the input's mean within the stretch
+    shares: Floats  # of the samples
+    spreads: Floats  # the input's variance within the stretch
+    cosines: Floats  # the mean cosine of a moving sine's phase, which tells how late the output is
+    index: Ints
+    code: Ints
+
+
+def ramp_error(chip: Chip, samples: int | None = None) -> float:
+    """The mean square error in V², for inputs spread evenly over the range."""
+    steps = staircase(chip, samples=samples)
+    errors = chip.plan.volts(steps.code) - steps.volts
+    return float(steps.shares @ (errors**2 + steps.spreads)) + _jitter_error(chip, sine=False)
+
+
+def sine_sndr_db(chip: Chip, samples: int | None = None) -> float:
+    """The SNDR of a sine that fills the range. As in a sine fit, its gain, offset and phase are no error."""
+    steps = staircase(chip, sine=True, samples=samples)
+    if not np.ptp(steps.code):
+        return -np.inf
+    errors, swings = (part - steps.shares @ part for part in (chip.plan.volts(steps.code) - steps.volts, steps.volts))
+    power = steps.shares @ (swings**2 + steps.spreads)
+    gain_error = steps.shares @ (errors * swings - steps.spreads) / power
+    late = 2 * (steps.shares @ (errors * steps.cosines)) ** 2
+    rest = steps.shares @ (errors**2 + steps.spreads) - gain_error**2 * power - late
+    tone = (1 + gain_error) ** 2 * power + late
+    return float(10 * np.log10(tone / (rest + (1 + gain_error) ** 2 * _jitter_error(chip, sine=True))))
+
+
+def staircase(chip: Chip, *, sine: bool = False, samples: int | None = None) -> Staircase:
+    """The chip over its range: every step, or else `samples` inputs where noise or size makes that quicker."""
+    plan, directions = chip.plan, (1, -1) if chip.timing else (0,)
+    samples = samples or affordable_samples(chip, _SAMPLING_WORK, _FEWEST_SAMPLES)
+    repeats = ceil(_noise_draws(chip) / len(directions))
+    stepping_work = repeats * len(directions) * (_STAIRCASE_WORK + _STEP_WORK * plan.comparators)
+    if _too_wide(plan) or (chip.noisy and stepping_work > 2 * samples * _sample_work(chip)):
+        shares = spread_shares(samples)
+        parts = [
+            _sampled(chip.on_slope(way), shares[turn :: len(directions)], sine, way)
+            for turn, way in enumerate(directions)
+        ]
+    else:
+        slopes = {way: chip.on_slope(way) for way in directions}
+        parts = [quiet_steps(half.frozen(), sine, way) for way, half in slopes.items() for _ in range(repeats)]
+    whole = Staircase(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+    return replace(whole, shares=whole.shares / len(parts))
+
+
+def quiet_steps(chip: Chip, sine: bool = False, direction: int = 0) -> Staircase:
+    """Every step of the chip without its noise, weighted as by a ramp or a sine."""
+    ladder, order = chip.plan.ladder, np.argsort(chip.thresholds, axis=None)
+    edges = np.concatenate([[ladder.low], chip.thresholds.ravel()[order].clip(ladder.low, ladder.high), [ladder.high]])
+    passed = np.flatnonzero(np.diff(edges))
+    lows, widths = edges[passed], edges[passed + 1] - edges[passed]
+    converted = outputs_after(chip.plan, order, passed)
+    if not sine:
+        return Staircase(lows + widths / 2, widths / ladder.span, widths**2 / 12, np.zeros(len(lows)), *converted)
+    # In phase the input is even, and each step's moments follow from its middle and half its width.
+    phases = np.arcsin((2 * (np.append(lows, ladder.high) - ladder.low) / ladder.span - 1).clip(-1, 1))
+    middles, halves = (phases[1:] + phases[:-1]) / 2, np.diff(phases) / 2
+    shrink, heights, cosines = np.sinc(halves / np.pi), np.sin(middles), np.cos(middles)
+    spreads = (cosines * halves) ** 2 / 3 * (1 - halves**2 / 5) + (heights * halves**2) ** 2 / 45
+    volts = ladder.low + ladder.span * (1 + shrink * heights) / 2
+    return Staircase(volts, 2 * halves / np.pi, spreads * ladder.span**2 / 4, direction * shrink * cosines, *converted)
 
 
 def outputs(chip: Chip, volts: Floats) -> tuple[Ints, Ints]:
     """The table index and the code of each input. A noisy chip goes through words and the whole golden model."""
-    if not chip.noise:
+    if not chip.noisy:
         return quiet_outputs(chip, volts)
     index, code = np.empty((2, len(volts)), int)
     for rows in chunks(len(volts), chip.plan.comparators, 1 << 22):
@@ -36,76 +107,49 @@ def outputs(chip: Chip, volts: Floats) -> tuple[Ints, Ints]:
     return index, code
 
 
-@dataclass(frozen=True)
-class Staircase:
-    """Stretches of the range, and what the core makes of each."""
-
-    volts: Floats  # the middle
-    shares: Floats  # of the range
-    spreads: Floats  # the input's variance within the stretch
-    index: Ints
-    code: Ints
-
-    def error(self, estimates: Floats) -> float:
-        """The mean square error in V², when each stretch reads as these volts."""
-        return float(self.shares @ ((estimates - self.volts) ** 2 + self.spreads))
+def affordable_samples(chip: Chip, work: int, fewest: int) -> int:
+    """How many inputs this much work can take through the chip."""
+    return int(np.clip(work // _sample_work(chip), fewest, _MOST_SAMPLES))
 
 
-def staircase(chip: Chip, samples: int | None = None) -> Staircase:
-    """The chip over its range: every step, or a sample of inputs if it is noisy or very large."""
+def staircase_work(chip: Chip) -> float:
+    """About what `staircase` costs, in random draws."""
+    stepping = max(_noise_draws(chip), 1 + bool(chip.timing)) * (_STAIRCASE_WORK + _STEP_WORK * chip.plan.comparators)
+    sampling = affordable_samples(chip, _SAMPLING_WORK, _FEWEST_SAMPLES) * _sample_work(chip)
+    return sampling if _too_wide(chip.plan) else min(stepping, 2 * sampling) if chip.noisy else stepping
+
+
+def rms_slope(span: float, timing: TimingSpec, *, sine: bool) -> float:
+    """In volts a second, of a sine over this span. The mean of cos² is 1/2 over time, and 2/3 over the range."""
+    return float(np.pi * timing.frequency * span * np.sqrt(1 / 2 if sine else 2 / 3))
+
+
+def _sampled(chip: Chip, shares: Floats, sine: bool, direction: int) -> Staircase:
+    ladder, size = chip.plan.ladder, len(shares)
+    volts = ladder.low + ladder.span * ((1 - np.cos(np.pi * shares)) / 2 if sine else shares)
+    cosines = direction * np.sin(np.pi * shares)
+    return Staircase(volts, np.full(size, 1 / size), np.zeros(size), cosines, *outputs(chip, volts))
+
+
+def _jitter_error(chip: Chip, *, sine: bool) -> float:
+    return (rms_slope(chip.plan.ladder.span, chip.timing, sine=sine) * chip.timing.jitter) ** 2 if chip.timing else 0.0
+
+
+def _too_wide(plan: Plan) -> bool:
+    return plan.positions * plan.window > _MOST_COUNTS and bool(plan.fold or np.ptp(plan.weights))
+
+
+def _noise_draws(chip: Chip) -> int:
+    """One draw of the noise holds over a gap between thresholds or over its own size, whichever is more."""
+    if not chip.noisy:
+        return 1
+    stretches = min(chip.plan.comparators, chip.plan.ladder.span / np.max(chip.noise))
+    return ceil(_NOISY_STRETCHES / stretches)
+
+
+def _sample_work(chip: Chip) -> float:
+    """Of one input: every comparator is counted, 64 at a time, and those within 6σ of noise are drawn."""
     plan = chip.plan
-    if not chip.noise and (_unweighted(plan) or plan.positions * plan.window <= _MOST_COUNTS):
-        return _steps(chip)
-    volts = plan.ladder.spread_inputs(samples or _samples(chip))
-    return Staircase(volts, np.full(len(volts), 1 / len(volts)), np.zeros(len(volts)), *outputs(chip, volts))
-
-
-def sine_sndr_db(chip: Chip) -> float:
-    """The SNDR of a sine that fills the range."""
-    ladder = chip.plan.ladder
-    volts = ladder.low + ladder.span * (1 - np.cos(np.pi * spread_shares(_samples(chip)))) / 2
-    estimates = chip.plan.volts(outputs(chip, volts)[1])
-    if not np.ptp(estimates):
-        return -np.inf
-    # The core has no memory, so the tone in its output is the part that is in proportion to the input.
-    tone = np.corrcoef(volts, estimates)[0, 1] ** 2
-    return float(10 * np.log10(tone / (1 - tone)))
-
-
-def ideal_table(chip: Chip) -> Floats:
-    """Volts for each absolute index, as a calibration that knew every threshold would set them."""
-    steps, ladder = _steps(chip), chip.plan.ladder
-    targets = _count_crossings(chip, steps.volts) if chip.noise else steps.volts
-    shares = np.bincount(steps.index, steps.shares)
-    seen = np.flatnonzero(shares)
-    means = np.bincount(steps.index, steps.shares * targets)[seen] / shares[seen]
-    return np.interp(np.arange(chip.plan.comparators + 1), seen, means, ladder.low, ladder.high)
-
-
-def _steps(chip: Chip) -> Staircase:
-    ladder = chip.plan.ladder
-    edges = np.unique(np.clip(np.append(chip.thresholds, [-np.inf, np.inf]), ladder.low, ladder.high))
-    volts, widths = (edges[1:] + edges[:-1]) / 2, np.diff(edges)
-    return Staircase(volts, widths / ladder.span, widths**2 / 12, *quiet_outputs(chip, volts))
-
-
-def _count_crossings(chip: Chip, volts: Floats) -> Floats:
-    """The inputs at which the noisy chip's mean count equals the quiet chip's count at `volts`."""
-    thresholds = np.sort(chip.thresholds, axis=None)
-    blurred = np.sort(thresholds[:, None] + chip.noise * _NOISE_SCORES, axis=None)
-    blurred = np.clip(np.concatenate([[-np.inf], blurred, [np.inf]]), chip.plan.ladder.low, chip.plan.ladder.high)
-    passed = np.searchsorted(thresholds, volts) * len(_NOISE_SCORES)
-    return (blurred[passed] + blurred[passed + 1]) / 2
-
-
-def noisy_work(plan: Plan, noise: float) -> float:
-    """What one noisy sample costs, in random draws: every comparator is counted, and those near the input are drawn."""
-    return plan.comparators * (1 / 64 + min(1, 12 * noise / plan.ladder.span))
-
-
-def _samples(chip: Chip) -> int:
-    plan = chip.plan
-    work = 1.0 if _unweighted(plan) else plan.window
-    if chip.noise:
-        work = noisy_work(plan, chip.noise) * 2
-    return int(np.clip(_MOST_COUNTS // work, 512, 4096))
+    if not chip.noisy:
+        return plan.window
+    return 8 + plan.comparators * (1 / 64 + min(1, 12 * float(np.max(chip.noise)) / plan.ladder.span))

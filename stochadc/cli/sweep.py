@@ -7,8 +7,9 @@ import typer
 
 from stochadc.model.errors import CheckError, InputError
 
-from .common import JsonOption, SeedOption, SpecArgument, progress, protect_inputs, report
-from .evaluate import ChipsOption, SamplesOption, TargetOption
+from .common import JsonOption, SeedOption, SpecArgument, progress, report
+from .design import AreaOption, EnergyOption
+from .evaluate import ChipsOption, SamplesOption, SndrOption, TargetOption
 
 commands = typer.Typer()
 
@@ -26,7 +27,10 @@ def sweep(
     synth: Annotated[
         str | None, typer.Option(metavar="FAMILY", help="Also synthesize each point for this family.")
     ] = None,
+    comparator_area: AreaOption = None,
+    comparator_energy: EnergyOption = None,
     target_enob: TargetOption = None,
+    target_sndr: SndrOption = None,
     samples: SamplesOption = None,
     chips: ChipsOption = None,
     seed: SeedOption = 0,
@@ -36,12 +40,11 @@ def sweep(
 ) -> None:
     """Map accuracy and area over a grid of spec values. Run it again to resume."""
     from stochadc.exploration.sweep import sweep
-    from stochadc.exploration.sweep_plot import plot_frontier
     from stochadc.exploration.sweep_points import parse_axes
+    from stochadc.model.figures import save_figure
 
     if output.suffix.lower() != ".csv" or output.is_dir():
         raise InputError(f"{output}: the table must be a file whose name ends in .csv")
-    protect_inputs([output, output.with_suffix(".png"), output.with_suffix(".jsonl")], spec)
     with progress("Sweeping") as advance:
         result = sweep(
             spec,
@@ -52,6 +55,10 @@ def sweep(
             chips=chips,
             seed=seed,
             target_enob=target_enob,
+            target_sndr=target_sndr,
+            comparator_area=comparator_area,
+            comparator_energy=comparator_energy,
+            outputs=[output, output.with_suffix(".png")],
             workers=workers,
             scheduler=scheduler,
             progress=advance,
@@ -59,7 +66,7 @@ def sweep(
     text = result.summary()
     if result.scored:
         result.save(output)
-        plot_frontier(result, output.with_suffix(".png"))
+        save_figure(result.plot(), output.with_suffix(".png"), result.files)
         text += f"\nWrote {output} and {output.with_suffix('.png')}"
     report(result.figures(), text, as_json)
     if result.failures:

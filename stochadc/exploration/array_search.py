@@ -5,97 +5,93 @@ from math import ceil
 
 import numpy as np
 
-from stochadc.model.compiler.forecast import Forecast
-from stochadc.model.compiler.sizing import calibrated_error
-from stochadc.model.statistics.ladder import Ladder
+from .geometry import Geometries, Geometry
+from .prediction import predicted_error, rough_comparators
+from .requirement import Requirement
 
-from .requirement import Geometry, Requirement
-
-# Closer levels gain nothing that redundancy would not; wider ones leave gaps. Both are in σ.
-_SPACINGS = (1.0, 1.5, 2.0, 2.5, 3.0, 4.0)
+# In σ. Closer levels gain nothing that redundancy would not, unless a level's comparators share an error; wider ones
+# leave gaps.
+_SPACINGS, _CLOSE_SPACINGS = (1.0, 1.5, 2.0, 2.5, 3.0, 4.0), (1 / 16, 1 / 8, 1 / 4, 1 / 2)
+_CLOSEST, _CLOSEST_SHARING = 1 / 4, 1 / 32
 # Each is a margin in σ and a number of spare cells. An ordinary flash does best with one cell more than it has levels.
 _ENDS = ((-0.5, 0), (0.0, 1), (0.0, 0), (0.5, 0), (1.0, 0), (1.5, 0))
-_CLOSEST = 0.25
+# One level's thresholds reach over a range of at most this many σ.
 _ONE_LEVEL_SIGMAS = 7
 # Up to this many comparators a level, one more is too large a step, so the number of levels does the sizing.
 _FEW = 8
+# Limits on a measured power law, so that a flat or a ragged stretch cannot throw the search far off.
+_POWERS = 0.3, 3
 
 
 class ArraySearch:
     def __init__(self, requirement: Requirement) -> None:
-        self._need = requirement
+        self._need, self.geometries, ladder = requirement, Geometries(requirement), requirement.ladder
         self._errors: dict[Geometry, float] = {}
+        self._sigma = ladder.thresholds.sigma
+        self._sharing = (ladder.shared and not requirement.calibrates) or (ladder.timing and ladder.timing.level_skew)
+        self._most_levels = max(
+            _FEW, int(ladder.span / self._sigma / (_CLOSEST_SHARING if self._sharing else _CLOSEST))
+        )
+        if len(self.geometries.free) < 2:
+            self._most_levels = requirement.max_comparators
 
     def error(self, shape: Geometry) -> float:
-        """The mean square error over chips, in V², before the window and the rounding take their share."""
         if shape not in self._errors:
-            self._errors[shape] = self._predicted(Ladder.from_spec(self._need.spec(shape)))
+            self._errors[shape] = predicted_error(self._need, self.geometries.ladder(shape))
         return self._errors[shape]
 
     def shapes(self, target: float) -> list[Geometry]:
         """Ladders of several spacings and ends that just reach `target`, fewest comparators first."""
         need = self._need
-        comparators = need.rough_comparators(calibrated=need.calibrated) * need.error / target
+        comparators = min(rough_comparators(need, target), need.max_comparators)
 
         def seed(spacing: float, ends: tuple[float, int]) -> Geometry:
-            levels = max(2, min(round(need.length(ends[0]) / need.law.sigma / spacing), ceil(comparators)))
+            levels = max(2, min(round(self.geometries.length(ends[0]) / self._sigma / spacing), ceil(comparators)))
             return Geometry(levels, max(1, round(comparators / levels)), *ends)
 
         def resized(seeds: Iterable[Geometry]) -> list[Geometry]:
-            found = {self.resize(shape, target) for shape in dict.fromkeys(seeds)}
+            allowed = dict.fromkeys(map(self.geometries.allowed, seeds))
+            found = {self.resize(shape, target) for shape in allowed if shape.levels <= self._most_levels}
+            if not self.geometries.free:
+                return sorted(filter(None, found), key=self.error)[:1]
             return sorted(filter(None, found), key=lambda shape: (shape.comparators, shape))
 
         # The ends and the spacing hardly interact, so each is searched with the other held.
-        found = resized(seed(2.0, ends) for ends in _ENDS)
+        found = resized(seed(0.5 if self._sharing else 2.0, ends) for ends in _ENDS)
         best_ends = (found[0].margin, found[0].spare) if found else (0.0, 0)
-        seeds = [seed(spacing, best_ends) for spacing in _SPACINGS]
-        if need.span < _ONE_LEVEL_SIGMAS * need.law.sigma:
+        seeds = [seed(spacing, best_ends) for spacing in _CLOSE_SPACINGS * bool(self._sharing) + _SPACINGS]
+        if need.ladder.span < _ONE_LEVEL_SIGMAS * self._sigma:
             seeds += [Geometry(1, ceil(comparators))]
         if (typical := seed(2.0, best_ends)).redundancy <= _FEW:
             seeds += [typical._replace(levels=max(2, ceil(comparators / few)), redundancy=few) for few in (1, 2, 3)]
-        return resized(shape for shape in found + seeds if not self._crowded(shape))
+        return resized(found + seeds)
 
     def resize(self, shape: Geometry, target: float) -> Geometry | None:
         """The smallest ladder like this one that reaches `target`, or None if it would pass the limit."""
-        limit = self._need.max_comparators
+        free = [name for name in self.geometries.free if name == "redundancy" or shape.levels > 1]
+        if not self.geometries.free:
+            return shape if shape.comparators <= self._need.max_comparators else None
         # First the larger number, whose steps are finer; then the other, if that alone could not get there.
-        order = (
-            ("redundancy", "levels")
-            if shape.redundancy >= shape.levels or shape.levels == 1
-            else ("levels", "redundancy")
-        )
-        if shape.redundancy > _FEW and order[0] == "levels":
+        order = sorted(free, key=lambda name: (-getattr(shape, name), name == "levels"))
+        if shape.redundancy > _FEW and order == ["levels", "redundancy"]:
             # Many comparators a level: keep the spacing, and let the levels only trim what rounding r up has left.
-            shape = self._least(shape, "redundancy", target, limit // shape.levels) or shape
-        for name in order[: 1 if shape.levels == 1 else 2]:
-            other = shape.comparators // getattr(shape, name)
-            if (found := self._least(shape, name, target, limit // other)) and not self._crowded(found):
-                return found
-        return None
+            shape = self._least(shape, "redundancy", target) or shape
+        return next(filter(None, (self._least(shape, name, target) for name in order)), None)
 
     def steepness(self, shape: Geometry) -> float:
         """The power of the number of comparators at which the error falls: 1 by averaging, 2 by finer steps."""
-        name = "redundancy" if shape.redundancy > _FEW or shape.levels == 1 else "levels"
+        by_levels = "levels" in self.geometries.free and shape.redundancy <= _FEW and shape.levels > 1
+        name = "levels" if by_levels else "redundancy"
         other = _with(shape, name, getattr(shape, name) * 9 // 10 or 2)
         power = np.log(self.error(shape) / self.error(other)) / np.log(other.comparators / shape.comparators)
-        return float(np.clip(power, 0.3, 3))
+        return float(np.clip(power, *_POWERS))
 
-    def _crowded(self, shape: Geometry) -> bool:
-        return shape.levels > 8 and self._need.span / shape.levels < _CLOSEST * self._need.law.sigma
-
-    def _least(self, shape: Geometry, name: str, target: float, most: int) -> Geometry | None:
-        if name == "levels":
-            most = min(most, max(8, int(self._need.span / self._need.law.sigma / _CLOSEST)))
+    def _least(self, shape: Geometry, name: str, target: float) -> Geometry | None:
+        most = self._need.max_comparators // (shape.comparators // getattr(shape, name))
+        most = min(most, self._most_levels) if name == "levels" else most
         size = _least_size(lambda size: self.error(_with(shape, name, size)) / target, getattr(shape, name), most)
-        return _with(shape, name, size) if size else None
-
-    def _predicted(self, ladder: Ladder) -> float:
-        if not self._need.calibrated:
-            return Forecast(ladder, fold=False).absolute_error(min(len(ladder.levels), 2 * ladder.band_size + 2))
-        quiet = calibrated_error(ladder)
-        # Noise acts as a small offset that is drawn afresh: averaged where thresholds are dense, and whole elsewhere.
-        density = ladder.redundancy * ladder.law.pdf(ladder.band(ladder.spread_inputs(89))[1]).sum(axis=1)
-        return quiet + float(np.mean(ladder.noise**2 / np.hypot(1, np.sqrt(np.pi) * density * ladder.noise)))
+        found = self.geometries.allowed(_with(shape, name, size)) if size else None
+        return found if found and found.comparators <= self._need.max_comparators else None
 
 
 def _with(shape: Geometry, name: str, size: int) -> Geometry:
@@ -112,7 +108,7 @@ def _least_size(excess: Callable[[int], float], guess: int, most: int) -> int | 
         if passing - failing <= max(1, failing // 200):
             break
         if last:
-            power = float(np.clip(np.log(last[1] / value) / np.log(size / last[0]), 0.3, 3))
+            power = float(np.clip(np.log(last[1] / value) / np.log(size / last[0]), *_POWERS))
         last, step = (size, value), max(1, size // 200)
         # At least one step, and inside the bracket, so that the search ends however the error behaves.
         aim = ceil(size * min(value ** (1 / power), 4))

@@ -4,135 +4,164 @@ The bound and the forecast size the ladders, the area estimate prices their back
 the best few on fresh chips.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from os import PathLike
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from stochadc.hdl.core import Core
-from stochadc.model.errors import CheckError
+from stochadc.hdl.synthesis.estimate import estimate_cells
+from stochadc.model.evaluation.charts import Chart, Curve, scaled
 from stochadc.model.evaluation.chip_figures import Spread
-from stochadc.model.output_files import replacing
+from stochadc.model.output_files import PathName, replacing
 from stochadc.model.plan import Plan
 
+from .comparator_size import best_size, flash_converters
+from .costs import backend_cost
 from .design_file import spec_text
 from .design_search import Search
-from .requirement import Requirement
+from .design_summary import design_summary
+from .prediction import impossible, rough_comparators
+from .requirement import Requirement, sndr_of
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 __all__ = ["Candidate", "Design", "Requirement", "design"]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Candidate:
     """An array and its backend, confirmed by simulation."""
 
+    requirement: Requirement  # with this candidate's comparator size
     plan: Plan
-    cells: int  # estimated
-    latency: int
-    enobs: Spread
+    enobs: Spread  # on a ramp or a sine, as the requirement has it
 
-    def figures(self, need: Requirement) -> dict[str, Any]:
-        plan = self.plan
-        return {
+    def __repr__(self) -> str:
+        return f"<Candidate {self.name}>"
+
+    @property
+    def name(self) -> str:
+        backend = self.plan.spec.backend
+        style = "pruned" if backend.calibration == "prune" else backend.select
+        return f"{self.plan.levels} x {self.plan.redundancy} {style}"
+
+    @cached_property
+    def cells(self) -> int:
+        """The backend's, estimated."""
+        return estimate_cells(self.plan)
+
+    @cached_property
+    def latency(self) -> int:
+        return Core(self.plan).latency
+
+    @cached_property
+    def backend_cost(self) -> float:
+        return backend_cost(self.plan) if self.plan.spec.backend.liberty else self.cells
+
+    @property
+    def cost(self) -> float:
+        """Of the comparators and the backend: in µm² with a cell library, and otherwise in cells."""
+        return self.requirement.prices.total(self.plan, self.backend_cost)
+
+    def figures(self) -> dict[str, Any]:
+        plan, need, median = self.plan, self.requirement, self.enobs.median.value
+        figures = {
             "levels": plan.levels,
             "redundancy": plan.redundancy,
             "comparators": plan.comparators,
+            "size": need.size,
             "first": plan.spec.array.first,
             "spacing": plan.spec.array.spacing,
             "window": plan.window,
             "select": plan.spec.backend.select,
+            "calibration": plan.spec.backend.calibration,
+            "keep": plan.spec.backend.keep,
             "code_bits": plan.code_bits,
-            "cells": self.cells,
+            "cost": self.cost,
             "latency": self.latency,
             "chips": len(self.enobs.values),
-            "ramp_enob": self.enobs.median.value,
-            "yield": self.enobs.share_reaching(need.enob).value,
+            "yield": self.enobs.share_reaching(need.bits).value,
         }
+        figures |= {"sine_sndr_db": float(sndr_of(median))} if need.sine else {"ramp_enob": median}
+        areas = {"backend_area_um2": self.backend_cost, "area_um2": self.cost}
+        return (
+            figures | (areas if plan.spec.backend.liberty else {"cells": self.cells}) | need.prices.energy_figures(plan)
+        )
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Design:
+    """The cheapest candidate and the others that passed. `flash` is the conventional one, if sizes were searched."""
+
     requirement: Requirement
     chosen: Candidate
     runners_up: tuple[Candidate, ...]
+    flash: Candidate | None = None
+
+    def __repr__(self) -> str:
+        return f"<Design {self.chosen.name}, for {self.requirement.goal}>"
+
+    @property
+    def candidates(self) -> list[Candidate]:
+        """The chosen one, the runners-up, and the flash converter."""
+        return list(dict.fromkeys(filter(None, [self.chosen, *self.runners_up, self.flash])))
 
     def figures(self) -> dict[str, Any]:
-        need = self.requirement
-        return self.chosen.figures(need) | {
-            "family": need.family,
-            "runners_up": [one.figures(need) for one in self.runners_up],
+        return self.chosen.figures() | {
+            "family": self.chosen.plan.spec.backend.family,
+            "assumed": self.chosen.requirement.assumed,
+            "runners_up": [one.figures() for one in self.runners_up],
+            **({"flash": self.flash and self.flash.figures()} if self.requirement.pelgrom else {}),
         }
 
     def summary(self) -> str:
-        need = self.requirement
-        columns = {
-            "": lambda row: "",
-            "array": "{levels} x {redundancy}".format_map,
-            "comparators": "{comparators}".format_map,
-            "spacing": lambda row: f"{row['spacing'] * 1e3:.4g} mV" if row["spacing"] else "-",
-            "window": "{window} {select}".format_map,
-            "code bits": "{code_bits}".format_map,
-            "cells": "{cells}".format_map,
-            "latency": "{latency}".format_map,
-            "ENOB": "{ramp_enob:.2f}".format_map,
-            "yield": "{yield:.1%}".format_map,
-        }
-        rows = [[cell(one.figures(need)) for cell in columns.values()] for one in (self.chosen, *self.runners_up)]
-        rows[0][0] = "chosen"
-        widths = [max(map(len, column)) for column in zip(columns, *rows, strict=True)]
-        lines = ["  ".join(map(str.rjust, row, widths)) for row in (list(columns), *rows)]
-        notes = [
-            f"Cells are estimated for {need.family}, without block RAM. Latency is in clocks.",
-            f"ENOB is the median ramp ENOB{' after calibration' * need.calibrated} of {len(self.chosen.enobs.values)} "
-            f"simulated chips, and yield the share that reach {need.enob:g}.",
-        ]
-        if self.chosen.plan.fold and not need.stuck:
-            notes.append("Folding is hurt more by stuck comparators; if you expect any, give their share with `stuck`.")
-        return "\n".join([*lines, "", *notes])
+        return design_summary(self)
 
-    def save(self, path: str | PathLike[str]) -> None:
+    def plot(self) -> Figure:
+        """Each candidate's yield against the ENOB or the SNDR."""
+        need, curves = self.requirement, {}
+        for place, one in enumerate(self.candidates, 1):
+            bits = np.linspace(one.enobs.values.min() - 0.05, one.enobs.values.max() + 0.05, 200)
+            shares = map(one.enobs.share_reaching, bits)
+            curves[f"{place}: {one.name}"] = Curve.measured(sndr_of(bits) if need.sine else bits, shares)
+        title = "Yield after calibration" if need.calibrates else "Yield without calibration"
+        label, marks = "sine SNDR (dB)" if need.sine else "ramp ENOB", {"target": need.sndr or need.bits}
+        return Chart(title, label, "chips that reach it (%)", scaled(curves, y=100), marks=marks).plot()
+
+    def save(self, path: PathName) -> None:
         """Write the chosen spec, with comments."""
-        text = spec_text(
-            self.chosen.plan, self.requirement, self.chosen.figures(self.requirement), Path(path).resolve().parent
-        )
-        with replacing(path, self.chosen.plan) as scratch:
+        chosen = self.chosen
+        text = spec_text(chosen.plan, chosen.requirement, chosen.figures(), Path(path).resolve().parent)
+        with replacing(path, chosen.plan, self.requirement.files) as scratch:
             scratch.write_text(text, encoding="utf-8", newline="\n")
 
 
 def design(
     requirement: Requirement, *, seed: int = 0, progress: Callable[[float], None] = lambda share: None
 ) -> Design:
-    """The cheapest confirmed design, a comparator being worth `comparator_cost` cells. Raises `CheckError` if none."""
-    if requirement.rough_comparators(calibrated=requirement.calibrated) > 4 * requirement.max_comparators + 16:
-        raise _impossible(requirement)
-    search, distinct = Search(requirement, seed), {}
-    options = search.options()
+    """The cheapest confirmed design, comparators and backend together. Raises `CheckError` if there is none."""
+    need, flash = requirement, None
+    if need.pelgrom:
+        flashes = [Candidate(*found) for found in flash_converters(need, seed)]
+        flash = min(flashes, key=lambda one: one.cost, default=None)
+        need = replace(need, size=best_size(need, seed))
+    search, distinct = Search(need, seed), {}
+    # The rough number is never this far above the truth, so a hopeless request need not wait for the search.
+    options = search.options() if rough_comparators(need) <= 4 * need.max_comparators + 16 else []
     for done, option in enumerate(options):
         progress((done + 1) / (len(options) + 1))
         if confirmed := search.confirm(option):
-            plan, enobs = confirmed
-            distinct[plan.fingerprint] = Candidate(plan, search.cells(plan), Core(plan).latency, enobs)
-    if not distinct:
-        raise _impossible(requirement)
-    chosen, *others = sorted(
-        distinct.values(), key=lambda one: requirement.comparator_cost * one.plan.comparators + one.cells
-    )
-    return Design(requirement, chosen, tuple(others))
-
-
-def _impossible(need: Requirement) -> CheckError:
-    """Names the term of the error that needs the most comparators."""
-    own, calibrated = (need.rough_comparators(calibrated=way) for way in (need.calibrated, True))
-    quiet = replace(need, offsets={**need.offsets, "noise": 0.0}).rough_comparators(calibrated=need.calibrated)
-    if own > 2 * quiet:
-        cause = f"the comparators' noise ({need.noise:g} V) limits it, and calibration cannot remove noise"
-    elif own > 1.5 * calibrated:
-        cause = f"the offsets (sigma {need.law.sigma:.3g} V) limit it; calibrated, it would need about {calibrated:.0f}"
-    else:
-        cause = "the steps between thresholds limit it"
-    spare = [f"a yield of {need.share:.4g} takes more"] + ["stuck comparators take more still"] * bool(need.stuck)
-    return CheckError(
-        f"no array of up to {need.max_comparators} comparators reaches {need.enob:g} bits: "
-        f"the average chip needs about {own:.0f} ({', '.join(spare)}); {cause}"
-    )
+            distinct[confirmed[0].fingerprint] = Candidate(need, *confirmed)
+    # The flash converter is only a yardstick where it would overrule the user's own keys.
+    competes = flash and all(flash.requirement.given.get(key) == value for key, value in requirement.given.items())
+    ranked = sorted(filter(None, [*distinct.values(), flash if competes else None]), key=lambda one: one.cost)
+    if not ranked:
+        raise impossible(need, search.aim)
+    return Design(requirement, ranked[0], tuple(one for one in ranked[1:] if one is not flash), flash)

@@ -9,53 +9,60 @@ import tomlkit
 from stochadc.model.errors import InputError
 from stochadc.model.plan import Plan
 
-from .requirement import Requirement
+from .requirement import ASSUMED, Requirement
 
 
 def spec_text(plan: Plan, need: Requirement, figures: Mapping[str, Any], folder: Path) -> str:
     """TOML for a file in `folder`. A spec whose offsets are a SciPy distribution has no such form."""
-    document = tomlkit.document()
-    conditions = " after calibration" * need.calibrated + f" with {need.stuck:.2%} of comparators stuck" * bool(
-        need.stuck
-    )
-    for line in (
+    document, comments = tomlkit.document(), _comments(plan, need)
+    median = "{sine_sndr_db:.1f} dB" if need.sine else "{ramp_enob:.2f}"
+    area = "{backend_area_um2:.0f} um2 of logic" if plan.spec.backend.liberty else "{cells} cells"
+    lines = [
         "Written by `stochadc design`.",
-        f"Asked: a ramp ENOB of {need.enob:g}{conditions}, on {need.share:.1%} of chips.",
-        "Simulated: {yield:.1%} of {chips} chips reach it, and their median is {ramp_enob:.2f}.".format_map(figures),
-        "Cost: {comparators} comparators, about {cells} cells, a latency of {latency} clocks.".format_map(figures),
-    ):
-        document.add(tomlkit.comment(line))
-    comments = _comments(plan)
-    for name in ("array", "offsets", "backend"):
+        f"Asked: {need.goal}{' after calibration' * need.calibrates}, on {need.share:.1%} of chips.",
+        "Simulated: {yield:.1%} of {chips} chips reach it, and their median is " + median + ".",
+        "Cost: {comparators} comparators, about " + area + ", a latency of {latency} clocks.",
+    ]
+    lines += ["Each comparator has {size:g} times the area of the one that was characterised."] * (need.size != 1)
+    for line in lines:
+        document.add(tomlkit.comment(line.format_map(figures)))
+    for name, section in plan.spec:
+        if section is None:
+            continue
         document[name] = table = tomlkit.table()
-        for key, value in getattr(plan.spec, name).model_dump(exclude_unset=True, exclude_none=True).items():
-            item = tomlkit.item(_plain(value, folder))
-            table[key] = item.comment(comments[key]) if key in comments else item
+        for key, value in section.model_dump(exclude_unset=True, exclude_none=True).items():
+            item, comment = tomlkit.item(_plain(value, folder)), comments.get(f"{name}.{key}")
+            table[key] = item.comment(comment) if comment else item
     return tomlkit.dumps(document)
 
 
-def _comments(plan: Plan) -> dict[str, str]:
-    ladder = plan.ladder
-    outside = int(
-        (
-            (ladder.levels + ladder.offsets.median < ladder.low) | (ladder.levels + ladder.offsets.median > ladder.high)
-        ).sum()
-    )
-    return {
-        "levels": f"{outside} of them lie beyond the range, to hold up its ends" if outside else "reference levels",
-        "first": "volts",
-        "spacing": f"volts: {(ladder.spacing or 0) / ladder.offsets.sigma:.3g} sigma",
-        "redundancy": "comparators a level",
-        "range": "the codes span these volts, and the ENOB holds over them",
-        "noise": "rms volts",
-        "window": "levels that the estimate uses",
-        "select": 'smaller than "exact", but every stuck comparator moves a count'
-        if plan.fold
-        else "comparators outside the window do not enter the sum",
-        "calibration": "each chip needs its own table, from `stochadc calibrate`",
-        "code_bits": f"{plan.volts_per_code:.3g} V a code",
-        "family": "what the logic is fitted to, and the cells counted for",
+def _comments(plan: Plan, need: Requirement) -> dict[str, str]:
+    ladder, backend = plan.ladder, plan.spec.backend
+    outside = int(((ladder.thresholds.medians < ladder.low) | (ladder.thresholds.medians > ladder.high)).sum())
+    selections = {
+        "exact": "comparators outside the window do not enter the sum",
+        "vote": "a few comparators of each level pick the window, and only that is counted",
+        "fold": 'smaller than "exact", but every stuck comparator moves a count',
     }
+    learned = "mask" if backend.calibration == "prune" else "table"
+    return {
+        "array.levels": f"{outside} of them lie beyond the range, to hold up its ends"
+        if outside
+        else "reference levels",
+        "array.first": ladder.unit,
+        "array.spacing": f"{ladder.unit}: {(plan.spec.array.spacing or 0) / ladder.thresholds.sigma:.3g} sigma",
+        "array.redundancy": "comparators a level",
+        "array.range": "the codes span this, and the accuracy holds over it",
+        "offsets.noise": f"{ladder.unit} rms",
+        "offsets.drift": f"{ladder.unit} rms, after calibration",
+        "offsets.stuck": "each comparator's chance of being dead",
+        "backend.window": "levels that the estimate uses",
+        "backend.select": selections[backend.select],
+        "backend.calibration": f"each chip needs its own {learned}, from `stochadc calibrate`" * need.calibrates,
+        "backend.keep": "comparators that stay switched on",
+        "backend.code_bits": f"{ladder.quantity(plan.volts_per_code)} a code",
+        "backend.family": "what the logic is fitted to, and the cells counted for",
+    } | {key: f"assumed: {ASSUMED[key]:g} sigma; put your own figure here" for key in need.assumed}
 
 
 def _plain(value: Any, folder: Path) -> Any:
@@ -65,4 +72,4 @@ def _plain(value: Any, folder: Path) -> Any:
         return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
     if hasattr(value, "logpdf"):
         raise InputError("a SciPy distribution cannot be written to a spec file; use `chosen.plan` from Python")
-    return list(value) if isinstance(value, tuple) else value
+    return [_plain(item, folder) for item in value] if isinstance(value, tuple) else value

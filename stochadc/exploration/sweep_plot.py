@@ -1,21 +1,19 @@
 """The picture of a sweep: accuracy against area, with the frontier drawn through its best points."""
 
-from os import PathLike
-from pathlib import Path
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
-from stochadc.model.output_files import replacing
-from stochadc.reports.capture_plots import plot_format
-
-from .sweep import Sweep
+if TYPE_CHECKING:
+    from .sweep import Sweep
 
 _MOST_LABELS = 16
 
 
-def plot_frontier(result: Sweep, path: str | PathLike[str]) -> None:
-    kind = plot_format(path)
+def frontier_figure(result: Sweep) -> Figure:
     figure = Figure(figsize=(8, 4.5), layout="constrained")
     axes = figure.subplots()
     for points, label, marks, colour in (
@@ -29,15 +27,14 @@ def plot_frontier(result: Sweep, path: str | PathLike[str]) -> None:
         place = row[result.area], score
         axes.annotate(text, place, xytext=(-4, 4), textcoords="offset points", ha="right", size=8, parse_math=False)
     axes.set_title(f"Labels: {', '.join(result.keys)}", size="medium", parse_math=False)
-    axes.set(xlabel=result.area.replace("_", " "), xscale="log", xmargin=0.15, ymargin=0.1)
+    axes.set(xlabel=result.area_label.replace("um2", "µm²"), xscale="log", xmargin=0.15, ymargin=0.1)
     axes.set_ylabel("simulated " + ("symbol error rate" if result.detects else "median ramp ENOB"))
     axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 3, 5, 7)))
     axes.xaxis.set_major_formatter("{x:g}")
     axes.xaxis.set_minor_formatter(NullFormatter())
     axes.grid(alpha=0.25)
-    axes.legend(frameon=False)
-    with replacing(Path(path)) as scratch:
-        figure.savefig(scratch, format=kind, dpi=120)
+    figure.legend(loc="outside lower center", ncols=2, frameon=False)
+    return figure
 
 
 def _printable(text: str) -> str:

@@ -12,15 +12,18 @@ from typing import Any
 
 from stochadc import __version__
 from stochadc.hdl.synthesis import synthesize
-from stochadc.hdl.synthesis.estimate import estimate_cells
 from stochadc.model.errors import InputError
 from stochadc.model.evaluation import evaluate
 from stochadc.model.spec import Spec
 from stochadc.model.statistics.offsets import offset_law
 
+from .costs import Prices, backend_cost
+
 # Each dotted key, or tuple of keys that change together, and its values.
 Grid = Mapping[Any, Sequence[Any]]
 MAX_POINTS = 100_000
+# An FPGA has the first five, and a cell library all but the LUTs and the RAMs.
+_SYNTHESIZED = ("cells", "luts", "flip_flops", "block_rams", "mhz", "area_um2", "pj_per_sample")
 
 
 def parse_axes(texts: Iterable[str]) -> Grid:
@@ -63,47 +66,58 @@ def grid_changes(grid: Grid) -> list[dict[str, Any]]:
 
 @dataclass(frozen=True)
 class Point:
+    """One spec of a sweep, and how to measure it."""
+
     spec: Spec
     samples: int | None
     chips: int | None
     seed: int
     target_enob: float | None
+    target_sndr: float | None
+    prices: Prices
     synth: bool
 
     def key(self) -> str:
         """Equal for two points only if they must give the same figures."""
-        files = [part.file for part in (self.spec.offsets, self.spec.prior) if part and part.file]
+        files = [value for _, section in self.spec for _, value in section or () if isinstance(value, Path)]
         contents = [hashlib.sha256(file.read_bytes()).hexdigest() for file in files if file.is_file()]
         if hasattr(self.spec.offsets.distribution, "logpdf"):
             # A SciPy object prints as its address, which another may take over.
-            contents.append(offset_law(self.spec.offsets).quantile_grid(9).tobytes().hex())
-        return hashlib.sha256(repr([__version__, self, contents]).encode()).hexdigest()
+            contents.append(offset_law(self.spec.offsets, self.spec.array.unit).quantile_grid(9).tobytes().hex())
+        return hashlib.sha256(repr([__version__, self, self.spec.model_dump(), contents]).encode()).hexdigest()
 
     def pinned(self) -> "Point":
         """With absolute file names, which mean the same in any process."""
-        sections = {"offsets": self.spec.offsets, "prior": self.spec.prior}
         moved = {
-            name: part.model_copy(update={"file": part.file.resolve()})
-            for name, part in sections.items()
-            if part and part.file
+            name: section.model_copy(update={key: value.resolve() for key, value in section if isinstance(value, Path)})
+            for name, section in self.spec
+            if section
         }
         return replace(self, spec=self.spec.model_copy(update=moved))
 
 
 def measure(point: Point) -> dict[str, Any]:
     result = evaluate(
-        point.spec, samples=point.samples, chips=point.chips, seed=point.seed, target_enob=point.target_enob
+        point.spec,
+        samples=point.samples,
+        chips=point.chips,
+        seed=point.seed,
+        target_enob=point.target_enob,
+        target_sndr=point.target_sndr,
     )
-    plan = result.plan
-    figures = {name: value for name, value in result.figures().items() if not isinstance(value, list)}
-    figures |= {
-        "comparators": plan.comparators,
-        "family": plan.spec.backend.family,
-        "estimated_cells": estimate_cells(plan),
-    }
+    plan, prices = result.plan, point.prices
+    figures = {name: value for name, value in result.figures().items() if not isinstance(value, list | dict)}
+    figures |= {f"{effect}_cost_bits": bits.value for effect, bits in result.error_budget.items()}
+    figures |= {"comparators": plan.comparators, "family": plan.spec.backend.family} | prices.energy_figures(plan)
+    if plan.spec.backend.liberty:
+        figures["estimated_area_um2"] = prices.total(plan, backend_cost(plan))
+    else:
+        figures["estimated_cells"] = backend_cost(plan)
     if point.synth:
         synthesis = synthesize(plan)
-        figures |= {name: getattr(synthesis, name) for name in ("cells", "luts", "flip_flops", "block_rams", "mhz")}
+        figures |= {name: getattr(synthesis, name) for name in _SYNTHESIZED if hasattr(synthesis, name)}
+        if "area_um2" in figures:
+            figures |= {"backend_area_um2": figures["area_um2"], "area_um2": prices.total(plan, figures["area_um2"])}
     return figures
 
 

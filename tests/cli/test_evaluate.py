@@ -1,4 +1,5 @@
 import base64
+import csv
 import json
 import re
 import shutil
@@ -8,6 +9,7 @@ from xml.etree import ElementTree
 import pytest
 from support import make_spec, run_cli
 
+from stochadc.model.errors import InputError
 from stochadc.model.evaluation import evaluate
 from stochadc.reports.page import write_report
 
@@ -34,7 +36,7 @@ def test_measured_offsets_to_json_and_a_report(tmp_path):
     assert (figures["offset_sigma"], figures["chips"]) == (pytest.approx(17.41e-3, abs=1e-5), 8)
     page = (tmp_path / "new/r.html").read_text(encoding="utf-8")
     assert "a &amp; b&#39;s {{ 1 }}.toml" in page and f"{figures['mse_over_crlb']:.3f} ±" in page
-    assert len(plots(page)) == 6 and not re.search(r"https?:|<script", page)
+    assert len(plots(page)) == 17 and not re.search(r"https?:|<script", page)
 
 
 @pytest.mark.filterwarnings("error")
@@ -42,7 +44,30 @@ def test_a_report_on_a_blind_ladder_under_detect(tmp_path):
     keys = {"offsets": {"distribution": "uniform"}, "sections": {"detect": {"symbols": [0.5, 1.5]}}}
     write_report(evaluate(make_spec(3, 2, 0.1, estimator="detect", **keys), samples=500), tmp_path / "r.html")
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
-    assert "Where the array is blind" in page and len(plots(page)) == 5
+    assert "Where the array is blind" in page and len(plots(page)) == 11
+
+
+@pytest.mark.filterwarnings("error")
+def test_figures_for_a_paper_in_the_arrays_own_unit(tmp_path):
+    array = {"levels": 6, "spacing": 20e-12, "redundancy": 6, "unit": "s"}
+    spec = {"array": array, "offsets": {"sigma": 15e-12}, "timing": {"frequency": 1e8, "jitter": 1e-10}}
+    result = evaluate(spec | {"backend": {"calibration": "prune"}}, samples=500, chips=8, target_enob=2)
+    write_report(result, figures=tmp_path)
+    assert "15 ps" in result.summary() and not re.search(r"\bm?V\b", result.summary())
+    for name in ("spectrum", "inl", "dnl", "budget", "frequency", "yield", "error", "misjudged_yield"):
+        pdf = (tmp_path / f"{name}.pdf").read_bytes()
+        assert re.search(rb"/MediaBox \[ 0 0 252 ", pdf) and b"/Type3" not in pdf
+    _, *rows = csv.reader((tmp_path / "budget.csv").read_text().splitlines())
+    assert (rows[1][1], float(rows[1][2])) == ("jitter", result.error_budget["jitter"].value)
+    assert (tmp_path / "error.csv").read_text().startswith("curve,input (ps),rms error (ps),")
+
+
+def test_no_figure_replaces_the_offsets_file(tmp_path):
+    offsets = Path(shutil.copy(INPUTS / "offsets.csv", tmp_path / "noise.csv"))
+    result = evaluate({"array": {"levels": 1, "redundancy": 2}, "offsets": {"file": offsets}}, samples=100, chips=2)
+    with pytest.raises(InputError, match="would replace an input"):
+        write_report(result, figures=tmp_path, figure_format="svg")
+    assert list(tmp_path.iterdir()) == [offsets]
 
 
 def test_bad_offsets_leave_an_earlier_report_alone(tmp_path):

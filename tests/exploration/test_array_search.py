@@ -42,5 +42,6 @@ def test_poor_comparators_need_what_the_bound_says():
 
 def test_the_ladder_moves_with_the_offsets_mean():
     need = Requirement(enob=4, range=(1, 2), offsets={"sigma": 0.05, "mean": 0.3})
-    array = need.spec(ArraySearch(need).shapes(need.error)[0]).array
+    search = ArraySearch(need)
+    array = need.spec(search.geometries.keys(search.shapes(need.error)[0])).array
     assert array.first + array.spacing * (array.levels - 1) / 2 == pytest.approx(1.2, abs=1e-4)

@@ -46,6 +46,32 @@ def test_stuck_is_the_share_of_dead_comparators():
     assert {-np.inf, np.inf} <= set(thresholds.ravel())
 
 
+def test_a_chip_with_no_flaws_keeps_the_thresholds_that_its_seed_has_always_given():
+    expected = np.arange(3)[:, None] + 0.3 * norm.ppf(np.random.default_rng(5).uniform(1e-300, 1, (3, 4)))
+    np.testing.assert_allclose(Chip.draw(make_plan(3, 4, 0.3), 5).thresholds, expected, atol=1e-14)
+
+
+def test_a_small_chance_of_being_stuck_is_not_rounded_away():
+    plan = make_plan(20, 10, offsets={"stuck": 0.0009})
+    dead = np.array([np.isinf(Chip.draw(plan, seed).thresholds).sum() for seed in range(2000)])
+    assert np.mean(dead > 0) == pytest.approx(1 - 0.9991**200, abs=0.025)
+    assert dead.max() > 1
+
+
+def test_each_level_has_its_own_noise():
+    chip = Chip.draw(make_plan(2, 1, 1e-9, offsets={"noise": [[0, 0.2], [1, 1.0]]}))
+    bits = unpack(chip.sample(np.full(40_000, 0.2)), 2)
+    assert bits.mean(axis=0) == pytest.approx(norm.cdf([1, -0.8]), abs=0.01)
+
+
+def test_each_comparator_samples_a_sine_at_its_own_time():
+    chip = Chip.draw(make_plan(9, 5, sections={"timing": {"frequency": 1e8, "skew": 5e-11, "level_skew": 5e-11}}))
+    # Away from the peaks, where a late comparator may already be on the other slope.
+    phases = np.append(np.linspace(-1.3, 1.3, 500), np.pi + np.linspace(-1.3, 1.3, 500))
+    seen = 4 + 4 * np.sin(phases[:, None] + 2 * np.pi * 1e8 * chip.delays.ravel())
+    assert np.array_equal(unpack(chip.sample_sine(phases), 45), seen >= chip.thresholds.ravel())
+
+
 def test_bad_arguments_are_refused():
     plan = make_plan(4, 4)
     with pytest.raises(InputError, match=r"stuck = 1\.5"):

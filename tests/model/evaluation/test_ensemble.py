@@ -28,3 +28,10 @@ def test_drawn_counts_have_the_law_of_drawn_bits(levels, redundancy, sigma, wind
         both = golden.convert(plan, bits)[0], draw_codes(plan, np.full(20_000, volts), rng)
         table = np.array([np.bincount(codes, minlength=plan.max_code + 1) for codes in both])
         assert stats.chi2_contingency(table[:, table.sum(axis=0) >= 10]).pvalue > 1e-3
+
+
+def test_a_pruned_core_counts_only_its_mask():
+    plan, rng = make_plan(30, 4, calibration="prune", keep=37), np.random.default_rng(0)
+    bits = np.arange(30)[:, None] + rng.normal(0, 1, (20_000, 30, 4)) <= 20.3
+    expected, drawn = golden.convert(plan, bits)[0], draw_codes(plan, np.full(20_000, 20.3), rng)
+    assert (drawn.mean(), drawn.std()) == pytest.approx((expected.mean(), expected.std()), abs=0.03)

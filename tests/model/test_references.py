@@ -6,7 +6,7 @@ from support import make_spec
 from stochadc.model.bayes import Problem
 from stochadc.model.errors import InputError
 from stochadc.model.evaluation.ensemble import draw_counts
-from stochadc.model.evaluation.references import (
+from stochadc.model.references import (
     Counts,
     exact_posteriors,
     linear_estimate,

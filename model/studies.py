@@ -1,54 +1,42 @@
 """The curves of the report: how the error moves with the input, the design and the things that go wrong.
 
 Each study returns its curves by name. Within one, every point starts from the same seed, so that differences stand out.
+`chips` is the number that a yield is measured on; a median takes a fifth of them.
 """
 
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from stochadc.model import golden
-from stochadc.model.arrays import Floats
-from stochadc.model.chip import Chip
-from stochadc.model.compiler import compile_plan
-from stochadc.model.compiler.weighted_plans import slope_table
-from stochadc.model.errors import InputError
-from stochadc.model.information import array_information, comparator_information, crlb, mean_slope
-from stochadc.model.plan import Linear, Plan
-from stochadc.model.spec.fields import MAX_COMPARATORS
-from stochadc.model.spec.file import load_spec
-from stochadc.model.statistics.inversion import invert_count, invert_sum
-from stochadc.model.statistics.ladder import Ladder
-from stochadc.model.statistics.laws import Law, named_law
-from stochadc.model.statistics.priors import Alphabet, Prior, input_prior
-
-from . import default_chips, default_samples
-from .chip_figures import Spread, chip_enob
-from .ensemble import convert_counts, draw_codes, draw_counts
+from . import golden
+from .arrays import Seed
+from .chip import Chip, bow_shape
+from .compiler import compile_plan
+from .compiler.weighted_plans import slope_table
+from .errors import InputError
+from .evaluation import default_chips, default_samples
+from .evaluation.charts import BOUND, CALIBRATED, HARDWARE, Curve, Curves
+from .evaluation.chip_figures import Spread, chip_enob
+from .evaluation.ensemble import convert_counts, draw_codes, draw_counts
+from .evaluation.risks import Measured, draw_inputs, least_symbol_error_rate
+from .information import array_information, comparator_information, crlb, mean_slope
+from .plan import Linear, Plan
 from .references import linear_estimate, maximum_likelihood, plain_count
-from .risks import Measured, draw_inputs, least_symbol_error_rate
+from .spec.fields import MAX_COMPARATORS
+from .spec.file import load_spec
+from .statistics.inversion import invert_count, invert_sum
+from .statistics.ladder import Ladder
+from .statistics.laws import Law, named_law
+from .statistics.level_laws import LevelLaws
+from .statistics.priors import Alphabet, Prior, input_prior
 
 _INPUTS = 89
 _MOST_COUNTS = 1 << 22
-HARDWARE, BOUND = "generated core", "CRLB"
-
-
-class Curve(NamedTuple):
-    x: Floats
-    y: Floats
-    error: Floats | None = None  # standard errors, if the points were sampled
-
-    @classmethod
-    def measured(cls, x: ArrayLike, points: Iterable[Measured]) -> "Curve":
-        values, errors = np.array(list(points)).reshape(-1, 2).T
-        return cls(np.asarray(x, dtype=float), values, errors)
-
-
-Curves = dict[str, Curve]
+_SIGMA_FACTORS = [0.7, 1, 1.15, 1.3, 1.5, 1.75, 2]
 
 
 def variant(plan: Plan, changes: Mapping[str, Any]) -> Plan:
@@ -73,10 +61,12 @@ def comparator_curves(law: Law) -> Curves:
 
 def spacing_curves(ladder: Ladder) -> Curves:
     """`I σ Δv / r` of ladders 12σ long at several spacings, against the input in σ, beside eq. 29 (Fig. 4)."""
-    law, scores = ladder.law, np.linspace(-9, 9, 720)
+    law, scores = ladder.decisions.typical, np.linspace(-9, 9, 720)
     curves = {}
     for spacing in (4, 3, 2, 1):
-        even = replace(ladder, levels=law.sigma * np.linspace(-6.0, 6.0, 12 // spacing + 1), redundancy=1)
+        levels = law.sigma * np.linspace(-6.0, 6.0, 12 // spacing + 1)
+        laws = LevelLaws(law, levels, np.ones(len(levels)))
+        even = replace(ladder, levels=levels, thresholds=laws, noises=0 * levels, redundancy=1)
         information = array_information(even, law.median + law.sigma * scores)
         curves[f"Δv = {spacing}σ"] = Curve(scores, information * spacing * law.sigma**2)
     return (
@@ -90,7 +80,7 @@ def input_curves(plan: Plan, seed: int) -> tuple[Curves, Curves]:
     inputs = ladder.spread_inputs(_INPUTS)
     repeats = int(np.clip(_MOST_COUNTS // ladder.band_size // _INPUTS, 8, 5000))
     volts = np.repeat(inputs, repeats)
-    counts, coarse = draw_counts(ladder, volts, rng)
+    counts, coarse = draw_counts(ladder, volts, rng, plan.voters)
     estimates = {
         "plain count": plain_count(counts),
         "linear": linear_estimate(counts, golden.first_level(plan, coarse), plan.window),
@@ -106,14 +96,12 @@ def input_curves(plan: Plan, seed: int) -> tuple[Curves, Curves]:
 
 
 def window_curves(plan: Plan, seed: int) -> Curves:
-    """The rms error in volts against the window's size, under either selection."""
+    """The rms error in volts against the window's size, under each selection."""
     scales = np.array([0.5, 0.625, 0.75, 0.875, 1, 1.25, 1.5, 2])
     windows = np.unique(np.clip(np.rint(plan.window * scales), 1, plan.levels)).astype(int)
     curves = {
-        select: _rms_curve(
-            plan, seed, {size: {"backend.window": int(size), "backend.select": select} for size in windows}
-        )
-        for select in ("exact", "fold")
+        select: _rms_curve(plan, seed, {size: way | {"backend.window": int(size)} for size in windows})
+        for select, way in _selections(plan).items()
     }
     return curves | _bound(plan.ladder, lambda: Curve(windows[[0, -1]] * 1.0, np.full(2, _rms_bound(plan.ladder))))
 
@@ -128,52 +116,60 @@ def redundancy_curves(plan: Plan, seed: int) -> Curves:
     return {HARDWARE: curve} | bound
 
 
-def noise_curves(plan: Plan, seed: int) -> Curves:
+def noise_curves(plan: Plan, seed: int, *, chips: int | None = None) -> Curves:
     """Median ramp ENOB against the comparators' rms noise in σ."""
-    shares, sigma = [0, 0.03, 0.1, 0.3, 0.6, 1], plan.ladder.offsets.sigma
-    return _enob_curves(plan, seed, shares, lambda share, rng: Chip.draw(plan, rng, noise=share * sigma))
+    shares, sigma = [0, 0.03, 0.1, 0.3, 0.6, 1], plan.ladder.thresholds.sigma
+    return _enob_curves(plan, seed, chips, shares, lambda share, rng: Chip.draw(plan, rng, noise=share * sigma))
 
 
-def stuck_curves(plan: Plan, seed: int, percents: Iterable[float] = (0, 0.25, 0.5, 1, 2, 5)) -> Curves:
-    """Median ramp ENOB against the percentage of stuck comparators, for each way of counting."""
+def stuck_curves(
+    plan: Plan, seed: int, percents: Iterable[float] = (0, 0.25, 0.5, 1, 2, 5), *, chips: int | None = None
+) -> Curves:
+    """Median ramp ENOB against each comparator's chance of being stuck, in percent, for each way of counting."""
     percents = list(percents)
-    ways: dict[str, dict[str, Any]] = {select: {"backend.select": select} for select in ("exact", "fold")}
-    ways["no window"] = {"backend.window": plan.levels, "backend.weights": "unit", "backend.weight_bits": None}
-    ways["no window"] |= {"backend.estimator": None}
+    cores = {HARDWARE: plan}
+    if plan.spec.backend.calibration != "prune":
+        plain = {"window": plan.levels, "weights": "unit", "weight_bits": None, "estimator": None}
+        ways = _selections(plan)
+        ways["no window"] = ways["exact"] | {f"backend.{key}": value for key, value in plain.items()}
+        cores = {name: variant(plan, changes) for name, changes in ways.items()}
     curves: Curves = {}
-    for name, changes in ways.items():
-        core = variant(plan, changes)
+    for name, core in cores.items():
 
         def draw(percent: float, rng: np.random.Generator, core: Plan = core) -> Chip:
-            return Chip.draw(core, rng, stuck=percent / 100)
+            return Chip.draw(core, rng, truth=replace(core.ladder, stuck=percent / 100))
 
-        curves |= _enob_curves(core, seed, percents, draw, name)
+        curves |= _enob_curves(core, seed, chips, percents, draw, name)
     return curves
 
 
-def bow_curves(plan: Plan, seed: int) -> Curves:
+def bow_curves(plan: Plan, seed: int, *, chips: int | None = None) -> Curves:
     """Median ramp ENOB against the sag, in σ, of the middle of a reference ladder that bows as a parabola."""
-    levels = plan.ladder.levels
-    along = (levels - levels[0]) / (np.ptp(levels) or 1)
-    sag = (4 * along * (1 - along) if len(levels) > 2 else np.ones(len(levels)))[:, None] * plan.ladder.offsets.sigma
+    sag, straight = bow_shape(plan.ladder)[:, None] * plan.ladder.thresholds.sigma, replace(plan.ladder, bow=0.0)
 
     def draw(share: float, rng: np.random.Generator) -> Chip:
-        chip = Chip.draw(plan, rng)
+        chip = Chip.draw(plan, rng, truth=straight)
         return replace(chip, thresholds=chip.thresholds - share * sag)
 
-    return _enob_curves(plan, seed, [0, 0.05, 0.1, 0.2, 0.35, 0.5, 1], draw)
+    return _enob_curves(plan, seed, chips, [0, 0.05, 0.1, 0.2, 0.35, 0.5, 1], draw)
 
 
-def misjudged_curves(plan: Plan, seed: int) -> Curves:
-    """Median ramp ENOB of the same chips, under cores built for a σ that is wrong by a factor."""
-    offsets, name = plan.ladder.offsets, plan.spec.offsets.distribution
-    assumed: dict[str, Any] = {"offsets.file": None, "offsets.column": None, "offsets.mean": offsets.mean}
-    assumed["offsets.distribution"] = name if isinstance(name, str) else "normal"
-    cores = {}
-    for factor in (0.5, 0.7, 0.85, 1, 1.2, 1.4, 2):
-        with suppress(InputError):  # a narrower law may no longer reach the range
-            cores[factor] = variant(plan, assumed | {"offsets.sigma": factor * offsets.sigma})
-    return _enob_curves(plan, seed, list(cores), lambda factor, rng: replace(Chip.draw(plan, rng), plan=cores[factor]))
+def misjudged_curves(plan: Plan, seed: int, *, chips: int | None = None) -> Curves:
+    """Median ramp ENOB of this core, against the silicon's σ over the spec's."""
+    return _enob_curves(plan, seed, chips, _SIGMA_FACTORS, partial(_wider_chip, plan))
+
+
+def misjudged_yield(plan: Plan, target_enob: float, seed: int, *, chips: int | None = None) -> Curve:
+    """The share of those chips that reach this ramp ENOB, after calibration if the spec has it."""
+    calibrated, seeds = (
+        plan.spec.backend.calibration != "none",
+        np.random.SeedSequence(seed).spawn(chips or default_chips(plan)),
+    )
+    spreads = (
+        Spread(np.array([chip_enob(_wider_chip(plan, factor, own), calibrated=calibrated) for own in seeds]))
+        for factor in _SIGMA_FACTORS
+    )
+    return Curve.measured(_SIGMA_FACTORS, (spread.share_reaching(target_enob) for spread in spreads))
 
 
 def symbol_curves(plan: Plan, rms_error: float, seed: int) -> Curves:
@@ -181,7 +177,7 @@ def symbol_curves(plan: Plan, rms_error: float, seed: int) -> Curves:
     ladder, samples = plan.ladder, default_samples(plan) // 2
     sizes = np.unique(np.clip(np.rint(ladder.span / rms_error / np.array([7, 6, 5, 4, 3])), 2, 4096))
     defaults = dict.fromkeys(
-        f"backend.{key}" for key in ("weights", "weight_bits", "calibration", "output", "code_bits")
+        f"backend.{key}" for key in ("weights", "weight_bits", "calibration", "keep", "output", "code_bits")
     )
     rates, least = [], []
     for size in sizes:
@@ -204,13 +200,13 @@ def rms_error(plan: Plan, samples: int, seed: int) -> Measured:
 
 
 def rounding_cost(plan: Plan, samples: int, seed: int) -> float:
-    """The share by which all rounding raises the mean square error of an `ml` or `linear` core with exact selection.
+    """The share by which all rounding raises the mean square error of an `ml` or `linear` core that selects by `Q`.
 
     The reference is the same estimator and window in floating point, on the same counts.
     """
     ladder, rng = plan.ladder, np.random.default_rng(seed)
     volts = draw_inputs(Prior.from_spec(None, ladder), samples, rng)
-    counts, coarse = draw_counts(ladder, volts, rng)
+    counts, coarse = draw_counts(ladder, volts, rng, plan.voters)
     first = golden.first_level(plan, coarse)
     window = counts.window(first, plan.window)
     index = first * plan.redundancy + window.sum(axis=1)
@@ -228,6 +224,18 @@ def rounding_cost(plan: Plan, samples: int, seed: int) -> float:
     )
 
 
+def _selections(plan: Plan) -> dict[str, dict[str, Any]]:
+    """The changes to the spec that give each way of selecting the window."""
+    return {
+        select: {"backend.select": select, "backend.voters": plan.spec.backend.voters if select == "vote" else None}
+        for select in ("exact", "vote", "fold")
+    }
+
+
+def _wider_chip(plan: Plan, factor: float, seed: Seed) -> Chip:
+    return Chip.draw(plan, seed, truth=replace(plan.ladder, thresholds=plan.ladder.thresholds.changed(factors=factor)))
+
+
 def _rms_curve(plan: Plan, seed: int, changes: Mapping[Any, Mapping[str, Any]]) -> Curve:
     points = {}
     for x, change in changes.items():
@@ -237,21 +245,26 @@ def _rms_curve(plan: Plan, seed: int, changes: Mapping[Any, Mapping[str, Any]]) 
 
 
 def _enob_curves(
-    plan: Plan, seed: int, x: list[float], draw: Callable[[float, np.random.Generator], Chip], name: str = HARDWARE
+    plan: Plan,
+    seed: int,
+    chips: int | None,
+    x: list[float],
+    draw: Callable[[float, np.random.Generator], Chip],
+    name: str = HARDWARE,
 ) -> Curves:
     def curve(calibrated: bool) -> Curve:
         def median(value: float) -> Measured:
-            rngs = np.random.default_rng(seed).spawn(max(5, default_chips(plan) // 5))
+            rngs = np.random.default_rng(seed).spawn(max(2, (chips or default_chips(plan)) // 5))
             return Spread(np.array([chip_enob(draw(value, rng), calibrated=calibrated) for rng in rngs])).median
 
         return Curve.measured(x, map(median, x))
 
     calibrated = plan.spec.backend.calibration != "none"
-    return {name: curve(False)} | ({f"{name}, calibrated": curve(True)} if calibrated else {})
+    return {name: curve(False)} | ({name + CALIBRATED: curve(True)} if calibrated else {})
 
 
 def _bound(ladder: Ladder, curve: Callable[[], Curve]) -> Curves:
-    return {} if ladder.law.bounded else {BOUND: curve()}
+    return {} if ladder.decisions.bounded else {BOUND: curve()}
 
 
 def _input_bound(ladder: Ladder) -> Curve:

@@ -7,13 +7,12 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from stochadc.model.arrays import Floats, Ints, chunks
-from stochadc.model.bayes import Posterior
-from stochadc.model.errors import InputError
-from stochadc.model.information import slope
-from stochadc.model.statistics.count_posterior import CountPosterior
-from stochadc.model.statistics.ladder import Ladder
-from stochadc.model.statistics.priors import Prior
+from .arrays import Floats, Ints, chunks
+from .bayes import Posterior
+from .errors import InputError
+from .statistics.count_posterior import CountPosterior
+from .statistics.ladder import Ladder
+from .statistics.priors import Prior
 
 # Stands for log 0, so that a count of zero times it is zero.
 _IMPOSSIBLE = -1e9
@@ -54,14 +53,16 @@ class Counts:
 def log_likelihood(counts: Counts, volts: ArrayLike) -> Floats:
     """`Σ T_i ln F_i(x) + (r - T_i) ln(1 - F_i(x))`, as `[samples, volts]`."""
     ladder, inputs = counts.ladder, np.ravel(volts)
-    reach = ladder.band(np.array([inputs.min(), inputs.max()]))[0]
+    reach = ladder.band_levels(np.array([inputs.min(), inputs.max()]))[:, 0]
     first = int(min(reach[0], counts.start.min()))
     stop = int(max(reach[1] + ladder.band_size, counts.start.max() + counts.values.shape[1]))
     ones = counts.window(first, stop - first).astype(float)
     total = np.empty((len(counts), len(inputs)))
     for columns in chunks(len(inputs), stop - first):
-        overdrives = inputs[columns] - ladder.levels[first:stop, None]
-        high, low = (np.maximum(curve(overdrives), _IMPOSSIBLE) for curve in (ladder.law.logcdf, ladder.law.logsf))
+        high, low = (
+            np.maximum(curve(inputs[columns], np.arange(first, stop)[:, None]), _IMPOSSIBLE)
+            for curve in (ladder.decisions.logcdf, ladder.decisions.logsf)
+        )
         total[:, columns] = ones @ high + (ladder.redundancy - ones) @ low
     return total
 
@@ -101,18 +102,18 @@ def linear_estimate(counts: Counts, first: Ints, window: int) -> Floats:
     """`x0 + (S - E_x0[S]) / I′(x0)` (eq. 31) over the window that starts at `first`; `x0` where that tells nothing."""
     ladder = counts.ladder
     centres = ladder.centres(window)[first]
-    overdrives = centres[:, None] - ladder.levels[first[:, None] + np.arange(window)]
-    slopes = slope(ladder.law, overdrives)
-    score = (slopes * (counts.window(first, window) - ladder.redundancy * ladder.law.cdf(overdrives))).sum(axis=1)
-    information = ladder.redundancy * (slopes * ladder.law.pdf(overdrives)).sum(axis=1)
-    return centres + np.divide(score, information, out=np.zeros(len(score)), where=information > 1e-100)
+    laws, where = ladder.decisions, (centres[:, None], first[:, None] + np.arange(window))
+    slopes = laws.slope(*where)
+    score = (slopes * (counts.window(first, window) - ladder.redundancy * laws.cdf(*where))).sum(axis=1)
+    information = ladder.redundancy * (slopes * laws.pdf(*where)).sum(axis=1)
+    return centres + np.divide(score, information, out=np.zeros(len(score)), where=information * laws.sigma**2 > 1e-100)
 
 
 def plain_count(counts: Counts) -> Floats:
     """The total count read as a straight line: `r` counts to a level or, with one level, `r f` to a volt."""
     ladder = counts.ladder
-    steps, median = counts.totals() / ladder.redundancy - 0.5, ladder.law.median
-    if len(ladder.levels) == 1:
-        return ladder.levels[0] + median + steps / ladder.law.pdf(median)
+    steps, medians = counts.totals() / ladder.redundancy - 0.5, np.sort(ladder.decisions.medians)
+    if len(medians) == 1:
+        return medians + steps / ladder.decisions.pdf(medians)
     below = np.clip(np.floor(steps).astype(int), 0, len(ladder.levels) - 2)
-    return ladder.levels[below] + median + (steps - below) * np.diff(ladder.levels)[below]
+    return medians[below] + (steps - below) * np.diff(medians)[below]
