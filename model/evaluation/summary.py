@@ -73,7 +73,8 @@ def _offset_rows(ladder: Ladder) -> Rows:
         for values in (np.round((laws.means - ladder.levels) / laws.sigma, 7) * laws.sigma + 0.0, laws.sigmas)
     )
     rows = [("Offsets", f"mean {means}, standard deviation {sigmas}")]
-    return [*rows, ("Offsets file", fit_limits_text(ladder))] if ladder.fit_error else rows
+    rows += [("Offsets file", fit_limits_text(ladder))] if ladder.fit_error else []
+    return rows + [("Note", note) for note in ladder.notes]
 
 
 def _error_rows(result: Evaluation) -> Rows:

@@ -77,4 +77,4 @@ def _notes(result: Design) -> list[str]:
             notes.append(
                 f"That mean takes {share:.0%} of the error allowed; {runs} runs or `mean` would save comparators."
             )
-    return notes
+    return notes + list(result.chosen.plan.ladder.notes)

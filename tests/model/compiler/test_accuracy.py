@@ -6,8 +6,8 @@ from scipy import stats
 from support import make_plan, make_spec
 
 from stochadc.model.evaluation import evaluate
-from stochadc.model.evaluation.studies import rounding_cost
 from stochadc.model.spec.file import load_spec
+from stochadc.model.studies import rounding_cost
 
 UNEVEN = list(np.cumsum(np.random.default_rng(0).uniform(0.5, 1.5, 24)))
 NARROW = {"distribution": "normal", "mean": 15.3, "sigma": 0.25}

@@ -4,7 +4,7 @@ import pytest
 from support import make_plan
 
 from stochadc.model.compiler.forecast import Forecast
-from stochadc.model.evaluation.studies import rms_error
+from stochadc.model.studies import rms_error
 
 
 @pytest.mark.parametrize("select", ["exact", "fold"])
