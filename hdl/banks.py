@@ -54,7 +54,7 @@ class Banks(Stage):
         while any(len(terms) > 1 or terms[0].enable for terms in banks):
             banks = self._merge(banks)
         if fabric.cells:
-            pipeline.luts, pipeline.cell_area = levels, len(i_bits) * fabric.cells.select
+            pipeline.luts, pipeline.gate_area = levels, len(i_bits) * fabric.cells.select
         o_bits = join(pipeline.fetch(terms[0].bits) for terms in banks)
         super().__init__(pipeline, {"i_steps": i_steps, "i_bits": i_bits}, {"o_bits": o_bits})
 

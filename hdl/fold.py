@@ -31,7 +31,7 @@ class Fold(Stage):
             used = len(groups) // fan_in * fan_in
             merged = join(reduce(operator.xor, groups[low : low + fan_in]) for low in range(0, used, fan_in))
             if fabric.cells:
-                pipeline.cell_area += len(merged) * fabric.cells.xor
+                pipeline.gate_area += len(merged) * fabric.cells.xor
             else:
                 pipeline.luts += len(merged)
             name = f"groups{len(groups)}"

@@ -26,7 +26,7 @@ class InputStage(Stage):
         pipeline.wait_until(stages)
         if fabric.cells:
             pipeline.spend((not stages) * fabric.cells.input_delay + inverted * fabric.fan_out(4))
-            pipeline.cell_area += masked * width * 1.5 * fabric.cells.nand
+            pipeline.gate_area += masked * width * 1.5 * fabric.cells.nand
         bits = pipeline.fetch(held)
         if reversed:
             bits = gather(bits, range(width)[::-1])

@@ -33,7 +33,7 @@ def adder_tree(
         values: dict[int, Value] = {bit.number: vector.word_select(bit.number, channels) for bit in bits}
         for (layer, kind), row in groupby(sorted(filled.adders, key=_row), _row):
             _add_row(pipeline, f"{name}{clock}_layer{layer}_{kind}", list(row), values)
-        pipeline.cell_area += channels * sum(area_of(adder, costs) for adder in filled.adders)
+        pipeline.adder_area += channels * sum(area_of(adder, costs) for adder in filled.adders)
         left, constant = [(bit.column, bit.ready, values[bit.number]) for bit in filled.bits], filled.constant
         if filled.finished:
             left += [(column, 0, ~Const(0, channels)) for column in range(width) if constant >> column & 1]

@@ -53,7 +53,7 @@ class Pipeline:
         self.cycle = 0
         self.levels_used = start
         self.luts = self.flip_flops = 0  # as planned, for the area estimate
-        self.cell_area = 0.0  # µm² of the gates that are not counted as LUTs, since their cells are known
+        self.adder_area = self.gate_area = 0.0  # µm² of the logic whose cells are known, and so not among the LUTs
 
     @property
     def time(self) -> Time:
@@ -137,7 +137,7 @@ class Stage(wiring.Component):
         pipeline.m.d.comb += [getattr(self, name).eq(value) for name, value in outputs.items()]
         self._module, self.latency, self.end = pipeline.m, pipeline.cycle, pipeline.levels_used
         self.luts, self.flip_flops = pipeline.luts, pipeline.flip_flops
-        self.cell_area = pipeline.cell_area
+        self.adder_area, self.gate_area = pipeline.adder_area, pipeline.gate_area
 
     def elaborate(self, platform: object) -> Module:
         return self._module

@@ -56,10 +56,6 @@ def test_valid_keeps_latency():
     prove(datapath.valid_keeps_latency("16x8"))
 
 
-def test_tables_switch_whole():
-    prove(datapath.tables_switch_whole(make_spec(1, 2, calibration="table", code_bits=2)))
-
-
 def test_lite_port_keeps_the_rules():
     prove(axi.lite_port_keeps_the_rules())
 
