@@ -1,4 +1,4 @@
-"""One register access, on its way between the bus's clock and the converter's."""
+"""One register access, on its way from the bus to a register file, which may run on the converter's clock."""
 
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out

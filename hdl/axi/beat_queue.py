@@ -1,18 +1,23 @@
+# amaranth: UnusedElaboratable=no
 """Between a source that cannot wait and a sink that may stall on another clock."""
 
-from amaranth import Cat, Module, Signal
+from amaranth import Cat, Module, Mux, Signal, Value, signed
 from amaranth.lib import wiring
-from amaranth.lib.fifo import AsyncFIFO
 from amaranth.lib.wiring import In, Out
 
-from stochadc.hdl.logic.delay import delayed, flags
+from stochadc.hdl.logic.delay import any_in_groups, delayed
+
+from .crossing_fifo import CrossingFifo
 
 
 class BeatQueue(wiring.Component):
-    """Takes beats in the `sync` domain and offers them in the `bus` domain. It holds `depth + 1`.
+    """Takes beats in the `sync` domain and offers them in the `bus` domain. It holds `depth`, and two or three more.
 
     A beat that finds it full pulses `o_dropped`. `o_gap` marks the first beat after any that were dropped or paused,
-    and `o_last` every `i_packet`-th that is kept, counted from `i_restart`.
+    and `o_last` every `i_packet`-th that is kept, counted from `i_restart`. The `sync` reset empties it.
+
+    While `i_polled` is high no further beat is offered. The next one is shown as the head instead, until `i_pop`.
+    `o_level` counts the beats that have not been offered or popped.
     """
 
     i_valid: Signal
@@ -26,40 +31,53 @@ class BeatQueue(wiring.Component):
     o_beat: Signal
     o_gap: Signal
     o_last: Signal
+    i_polled: Signal
+    i_pop: Signal
+    o_head_valid: Signal
+    o_head: Signal
+    o_head_gap: Signal
+    o_level: Signal
 
-    def __init__(self, *, width: int, depth: int, packet_bits: int) -> None:
-        self._depth = depth
+    def __init__(self, *, width: int, depth: int, packet_bits: int, in_luts: bool = False) -> None:
+        self._fifo = CrossingFifo(width=width + 2, depth=depth, in_luts=in_luts)
         super().__init__(
             {
                 **{"i_valid": In(1), "i_beat": In(width), "o_dropped": Out(1)},
                 **{"i_pause": In(1), "i_packet": In(packet_bits), "i_restart": In(1)},
                 **{"o_valid": Out(1), "i_ready": In(1), "o_beat": Out(width), "o_gap": Out(1), "o_last": Out(1)},
+                **{"i_polled": In(1), "i_pop": In(1), "o_level": Out(len(self._fifo.o_level))},
+                **{"o_head_valid": Out(1), "o_head": Out(width), "o_head_gap": Out(1)},
             }
         )
 
     def elaborate(self, platform: object) -> Module:
-        m = Module()
-        gap, last = flags("gap", "last")
-        left = Signal.like(self.i_packet)
-        m.submodules.fifo = fifo = AsyncFIFO(
-            width=len(self.i_beat) + 2, depth=self._depth, w_domain="sync", r_domain="bus"
-        )
-        m.d.comb += [fifo.w_en.eq(self.i_valid & ~self.i_pause), fifo.w_data.eq(Cat(self.i_beat, gap, last))]
-        kept = fifo.w_en & fifo.w_rdy
-        m.d.sync += self.o_dropped.eq(fifo.w_en & ~fifo.w_rdy)
-        with m.If(self.i_valid):
-            m.d.sync += gap.eq(~kept)
+        m, gap = Module(), Signal(name="gap")
+        m.submodules.fifo = fifo = self._fifo
+        arriving, wanted = delayed(m, "arriving", Cat(self.i_valid, self.i_valid & ~self.i_pause))
+        beat = delayed(m, "beat", self.i_beat, reset_less=True)
+        m.d.comb += [fifo.i_write.eq(wanted), fifo.i_word.eq(Cat(beat, gap, self._ends_packet(m, fifo.o_stored)))]
+        m.d.sync += [self.o_dropped.eq(wanted & ~fifo.o_stored), gap.eq(Mux(arriving, ~fifo.o_stored, gap))]
 
-        framed, single = delayed(m, "framed", self.i_packet.any()), delayed(m, "single", self.i_packet == 1)
-        with m.If(delayed(m, "restart", self.i_restart) | kept & last):
-            m.d.sync += [left.eq(self.i_packet), last.eq(single)]
-        with m.Elif(kept):
-            m.d.sync += [left.eq(left - 1), last.eq(framed & (left == 2))]
-
-        # The FIFO's own output changes while it is empty, and may not be known.
-        with m.If(self.i_ready | ~self.o_valid):
-            m.d.comb += fifo.r_en.eq(1)
-            m.d.bus += self.o_valid.eq(fifo.r_rdy)
-            with m.If(fifo.r_rdy):
-                m.d.bus += Cat(self.o_beat, self.o_gap, self.o_last).eq(fifo.r_data)
+        free = self.i_ready | ~self.o_valid
+        m.d.comb += [
+            fifo.i_ready.eq(Mux(self.i_polled, self.i_pop, free)),
+            Cat(self.o_head, self.o_head_gap).eq(fifo.o_word),
+            self.o_head_valid.eq(fifo.o_valid),
+            self.o_level.eq(fifo.o_level),
+        ]
+        with m.If(free):
+            m.d.bus += self.o_valid.eq(fifo.o_valid & ~self.i_polled)
+            m.d.bus += Cat(self.o_beat, self.o_gap, self.o_last).eq(fifo.o_word)
         return m
+
+    def _ends_packet(self, m: Module, kept: Value) -> Value:
+        # Counting down to -1 leaves the answer in the sign, with nothing to compare.
+        left = Signal(signed(len(self.i_packet) + 1))
+        framed = Signal()
+        start, restart = delayed(m, "start", (self.i_packet - 2)[: len(left)]), delayed(m, "restart", self.i_restart)
+        has_length = any_in_groups(m, "length", self.i_packet, 4)
+        with m.If(restart):
+            m.d.sync += framed.eq(has_length)
+        with m.If(restart | kept):
+            m.d.sync += left.eq(Mux(restart | left[-1], start, left - 1))
+        return framed & left[-1]

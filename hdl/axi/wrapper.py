@@ -4,25 +4,31 @@ from typing import Any
 
 from amaranth import Cat, ClockDomain, ClockSignal, Const, DomainRenamer, Module, Signal, Value
 from amaranth.lib import wiring
+from amaranth.lib.cdc import FFSynchronizer
 from amaranth.lib.wiring import In, Out
 
 from stochadc.hdl.core import Core
 from stochadc.hdl.logic.counter import Counter
+from stochadc.hdl.logic.delay import delayed, flags
 from stochadc.hdl.logic.ports import forward
 from stochadc.model.errors import InputError
-from stochadc.model.registers import constants_of, registers_of
+from stochadc.model.registers import BUS_SIDE, MAX_FIFO_DEPTH, SAMPLE_VALID, constants_of, registers_of
 
 from .beat_queue import BeatQueue
+from .calibration_registers import connect_calibration, settle_clocks
 from .lite_port import AXI_LITE, TIMEOUT_BITS, LitePort
 from .register_file import RegisterFile
 from .reset_relay import ResetRelay
+from .sample_reader import SampleReader
 
 DEFAULT_FIFO_DEPTH = 64
+# Yosys gives an ECP5's block RAM no output register, which halves the clock. Deeper LUT RAM is no faster.
+_DEEPEST_IN_LUTS = 512
 
 
 def check_fifo_depth(depth: int) -> int:
-    if depth not in (1 << bits for bits in range(2, 17)):
-        raise InputError(f"fifo_depth = {depth}: must be a power of two from 4 to 65536")
+    if depth not in (1 << bits for bits in range(2, MAX_FIFO_DEPTH.bit_length())):
+        raise InputError(f"fifo_depth = {depth}: must be a power of two from 4 to {MAX_FIFO_DEPTH}")
     return depth
 
 
@@ -31,10 +37,12 @@ class AxiWrapper(wiring.Component):
 
     The `sync` reset clears only the core, and `aresetn` only the wrapper. A beat is one clock's samples: each code in
     `slot_bits` of `m_axis_tdata`. `m_axis_tuser` has the gap flag in bit 0, and each lane's clipped flag above it.
+    `irq` is high, on `aclk`, for as long as a cause that is switched on lasts.
     """
 
     i_valid: Signal
     i_bits: Signal
+    o_enable: Signal
     aclk: Signal
     aresetn: Signal
     m_axis_tdata: Signal
@@ -42,15 +50,17 @@ class AxiWrapper(wiring.Component):
     m_axis_tlast: Signal
     m_axis_tvalid: Signal
     m_axis_tready: Signal
+    irq: Signal
 
     def __init__(self, core: Core, *, fifo_depth: int = DEFAULT_FIFO_DEPTH, timeout_bits: int = TIMEOUT_BITS) -> None:
         self.core, self.fifo_depth, self._timeout_bits = core, check_fifo_depth(fifo_depth), timeout_bits
         plan = core.plan
         self.slot_bits = 16 if plan.code_bits <= 16 else 32
+        members = core.signature.members
+        self._core_ports = {name: members[name] for name in ("i_valid", "i_bits", "o_enable") if name in members}
         super().__init__(
             {
-                "i_valid": In(1),
-                "i_bits": In(len(core.i_bits)),
+                **self._core_ports,
                 "aclk": In(1),
                 "aresetn": In(1),
                 **{f"s_axi_{name}": member for name, member in AXI_LITE.members.items()},
@@ -59,21 +69,34 @@ class AxiWrapper(wiring.Component):
                 "m_axis_tlast": Out(1),
                 "m_axis_tvalid": Out(1),
                 "m_axis_tready": In(1),
+                "irq": Out(1),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
-        m, core = Module(), self.core
-        calibration = core.plan.spec.backend.calibration
+        m, core, plan = Module(), self.core, self.core.plan
         # `link` has the converter's clock and the bus's reset.
         m.domains.bus, m.domains.link = bus, link = ClockDomain("bus", local=True), ClockDomain("link", local=True)
         port, relay = LitePort(timeout_bits=self._timeout_bits), ResetRelay()
-        settle_clocks = 0 if calibration == "none" else max(core.switch_latency, core.read_latency) + 2
-        registers = RegisterFile(registers_of(core.plan), constants_of(core.plan), settle_clocks=settle_clocks)
+        reader = SampleReader(lanes=plan.lanes, code_bits=plan.code_bits)
+        far = [register for register in registers_of(plan) if register.offset < BUS_SIDE]
+        near = [register for register in registers_of(plan) if register.offset >= BUS_SIDE]
+        registers = RegisterFile(far, constants_of(plan), settle_clocks=settle_clocks(core), crossing=True)
+        bus_side = RegisterFile(near, {}, settle_clocks=reader.latency, crossing=False)
+        queue = BeatQueue(
+            width=len(core.o_code) + plan.lanes,
+            depth=self.fifo_depth,
+            packet_bits=len(registers.fields.packet),
+            in_luts=plan.spec.backend.family == "ecp5" and self.fifo_depth <= _DEEPEST_IN_LUTS,
+        )
         m.submodules.core, m.submodules.relay = core, relay
-        m.submodules.port = DomainRenamer("bus")(port)
-        m.submodules.registers = DomainRenamer("link")(registers)
+        on_bus, on_link = DomainRenamer("bus"), DomainRenamer("link")
+        m.submodules.port, m.submodules.bus_side, m.submodules.reader = on_bus(port), on_bus(bus_side), on_bus(reader)
+        m.submodules.registers, m.submodules.queue = on_link(registers), on_link(queue)
+        control = Module()
+        m.submodules.control = on_link(control)
         wiring.connect(m, port.access, registers.access)
+        wiring.connect(m, port.bus_side, bus_side.access)
         m.d.comb += [
             bus.clk.eq(self.aclk),
             bus.rst.eq(~self.aresetn),
@@ -81,28 +104,24 @@ class AxiWrapper(wiring.Component):
             link.rst.eq(relay.o_reset),
             relay.i_reset.eq(~self.aresetn),
             port.i_linked.eq(relay.o_linked),
-            core.i_valid.eq(self.i_valid),
-            core.i_bits.eq(self.i_bits),
         ]
+        forward(m, self, core, self._core_ports)
         forward(m, self, port.bus, AXI_LITE.members, "s_axi_")
-        dropped = self._connect_stream(m, registers)
-        _count(m, "drops", dropped, registers.fields, flag=registers.fields.dropped)
-        _count(m, "clips", core.o_clipped.any(), registers.fields, flag=registers.fields.clipped)
-        if calibration != "none":
-            self._connect_table(m, registers.fields, registers.written)
-        if calibration == "on-chip":
-            self._connect_run(m, registers.fields)
+        self._connect_stream(m, queue, registers)
+        self._connect_reader(m, queue, reader, bus_side)
+        fields = registers.fields
+        _count(control, "drops", queue.o_dropped, fields, flag=fields.dropped)
+        _count(control, "clips", delayed(control, "clipping", core.o_clipped.any()), fields, flag=fields.clipped)
+        connect_calibration(control, core, fields, registers.written)
+        self._interrupt(m, fields, bus_side.fields, linked=relay.o_linked)
         return m
 
-    def _connect_stream(self, m: Module, registers: RegisterFile) -> Value:
+    def _connect_stream(self, m: Module, queue: BeatQueue, registers: RegisterFile) -> None:
         core, fields, plan = self.core, registers.fields, self.core.plan
-        beat = Cat(core.o_code, core.o_clipped)
-        queue = BeatQueue(width=len(beat), depth=self.fifo_depth, packet_bits=len(fields.packet))
-        m.submodules.queue = DomainRenamer("link")(queue)
         codes = (queue.o_beat.word_select(lane, plan.code_bits) for lane in range(plan.lanes))
         m.d.comb += [
             queue.i_valid.eq(core.o_valid),
-            queue.i_beat.eq(beat),
+            queue.i_beat.eq(Cat(core.o_code, core.o_clipped)),
             queue.i_pause.eq(fields.pause),
             queue.i_packet.eq(fields.packet),
             queue.i_restart.eq(registers.written.packet),
@@ -112,37 +131,41 @@ class AxiWrapper(wiring.Component):
             self.m_axis_tuser.eq(Cat(queue.o_gap, queue.o_beat[len(core.o_code) :])),
             self.m_axis_tlast.eq(queue.o_last),
         ]
-        return queue.o_dropped
 
-    def _connect_table(self, m: Module, fields: Any, written: Any) -> None:
-        core = self.core
-        restarted = fields.table_start | getattr(fields, "run_start", 0)
-        m.d.link += fields.switched.eq(core.o_table_loaded & (core.o_table_switched | fields.switched & ~restarted))
+    def _connect_reader(self, m: Module, queue: BeatQueue, reader: SampleReader, registers: RegisterFile) -> None:
+        fields = registers.fields
         m.d.comb += [
-            core.i_table_start.eq(fields.table_start),
-            core.i_table_write.eq(written.table_write),
-            core.i_table_entry.eq(fields.table_write),
-            core.i_table_commit.eq(fields.table_commit),
-            core.i_table_read.eq(1),
-            core.i_table_index.eq(fields.table_index),
-            fields.table_read.eq(core.o_table_entry),
-            fields.loaded.eq(core.o_table_loaded),
+            queue.i_polled.eq(fields.polled),
+            queue.i_pop.eq(reader.o_pop),
+            reader.i_polled.eq(fields.polled),
+            reader.i_valid.eq(queue.o_head_valid),
+            Cat(reader.i_codes, reader.i_clipped).eq(queue.o_head),
+            reader.i_gap.eq(queue.o_head_gap),
+            # A sample that came too late for this read must stay for the next.
+            reader.i_taken.eq(registers.read.data & registers.access.result[SAMPLE_VALID.low]),
+            fields.level.eq(queue.o_level),
+            fields.code.eq(reader.o_code),
+            fields.code_clipped.eq(reader.o_clipped),
+            fields.gap.eq(reader.o_gap),
+            fields.valid.eq(reader.o_valid),
         ]
 
-    def _connect_run(self, m: Module, fields: Any) -> None:
-        core = self.core
-        m.d.comb += [
-            core.i_run_start.eq(fields.run_start),
-            core.i_run_abort.eq(fields.run_abort),
-            core.i_ramp_low.eq(fields.ramp_low),
-            core.i_ramp_span.eq(fields.ramp_span),
-            fields.run.eq(core.o_run_status),
+    def _interrupt(self, m: Module, fields: Any, bus_side: Any, *, linked: Value) -> None:
+        causes = [name for name in ("dropped", "clipped", "finished") if hasattr(fields, name)]
+        raised, seen, reached = flags("raised", "seen", "reached")
+        quiet_level = Signal.like(bus_side.threshold, init=(1 << len(bus_side.threshold)) - 1, name="quiet_level")
+        m.d.link += raised.eq(Cat(getattr(fields, name) & getattr(fields, f"on_{name}") for name in causes).any())
+        m.submodules.raised = FFSynchronizer(raised, seen, o_domain="bus")
+        m.d.bus += [
+            # A threshold of zero wraps to more than any level.
+            quiet_level.eq(bus_side.threshold - 1),
+            reached.eq(bus_side.level > quiet_level),
+            self.irq.eq(linked & (seen | reached)),
         ]
 
 
 def _count(m: Module, name: str, event: Value, fields: Any, *, flag: Signal) -> None:
     """The counter is never cleared, and an event beats `clear_flags`, so a host that polls misses nothing."""
-    counter = Counter(len(getattr(fields, name)))
-    m.submodules[name] = DomainRenamer("link")(counter)
-    m.d.link += flag.eq(event | flag & ~fields.clear_flags)
+    m.submodules[name] = counter = Counter(len(getattr(fields, name)))
+    m.d.sync += flag.eq(event | flag & ~fields.clear_flags)
     m.d.comb += [counter.i_count.eq(event), getattr(fields, name).eq(counter.o_value)]

@@ -23,7 +23,7 @@ from .table_loader import load_layout
 # From a write of the integrator until the histogram is given the next index.
 _ADDRESS_CLOCKS = 5
 # Registers between the start pulse and the gate's `i_listen`, beside the walk over the bins and one pause.
-_START_CLOCKS = 7
+_START_CLOCKS = 8
 
 
 class Calibrator(CalibrationPorts, wiring.Component):
@@ -35,7 +35,7 @@ class Calibrator(CalibrationPorts, wiring.Component):
     i_valid: Signal
     i_index: Signal
     i_load: Signal
-    i_switched: Signal
+    i_switching: Signal
     o_load: Signal
 
     def __init__(self, fabric: Fabric, plan: Plan) -> None:
@@ -67,7 +67,7 @@ class Calibrator(CalibrationPorts, wiring.Component):
             "o_bin_valid": Out(1),
             "o_bin_count": Out(rules.count_bits),
         }
-        load = {"i_load": In(load_layout(plan).size), "i_switched": In(1), "o_load": Out(load_layout(plan).size)}
+        load = {"i_load": In(load_layout(plan).size), "i_switching": In(1), "o_load": Out(load_layout(plan).size)}
         super().__init__({"i_valid": In(1), "i_index": In(index_bits), **load, **self.ports})
 
     def elaborate(self, platform: object) -> Module:
@@ -83,7 +83,7 @@ class Calibrator(CalibrationPorts, wiring.Component):
             steps.i_at_end.eq(delayed(m, "at_end", address.o_value == self._plan.comparators)),
             steps.i_start.eq(self.i_run_start),
             steps.i_abort.eq(self.i_run_abort),
-            steps.i_switched.eq(self.i_switched),
+            steps.i_switching.eq(self.i_switching),
             self.o_run_status.eq(steps.o_status),
         ]
         settings = self._hold_settings(m)
@@ -142,7 +142,7 @@ class Calibrator(CalibrationPorts, wiring.Component):
 
     def _learn(self, m: Module, settings: data.View, address: Value) -> None:
         steps, integrator, check = self._sequencer, self._integrator, self._check
-        own, (own_low, own_span) = Signal(load_layout(self._plan)), self._rules.own_ramp
+        own, (own_low, own_span) = Signal(load_layout(self._plan), name="own"), self._rules.own_ramp
         m.d.comb += [
             integrator.i_run.eq(steps.o_integrating),
             integrator.i_bin.eq(self._histogram.o_bin),

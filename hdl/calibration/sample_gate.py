@@ -88,7 +88,8 @@ class SampleGate(Stage):
         # The total shows what a sample did to it a clock later than the others do.
         hasty, swept = delayed(m, "judged", Cat(too_fast, ends_seen[-1]), _LOOK_AHEAD + 1)
         slow = delayed(m, "slow", total.o_overflow & ~by_hits, _LOOK_AHEAD)
-        ended, verdict = Signal(), Signal(RunStatus, reset_less=True)
+        ended = Signal()
+        verdict = Signal(RunStatus, reset_less=True)
         m.d.sync += ended.eq(listen & (hasty | slow | swept | full))
         with m.If(hasty):
             m.d.sync += verdict.eq(RunStatus.TOO_FAST)

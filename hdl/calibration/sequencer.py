@@ -6,7 +6,7 @@ from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from stochadc.hdl.logic.delay import delayed
+from stochadc.hdl.logic.delay import delayed, flags
 from stochadc.model.run_rules import RunStatus
 
 
@@ -23,7 +23,7 @@ class Sequencer(wiring.Component):
     i_gate_ended: Signal
     i_verdict: Signal
     i_accepted: Signal
-    i_switched: Signal
+    i_switching: Signal  # the new table takes over in the next clock
     o_status: Signal
     o_busy: Signal
     o_readable: Signal  # the histogram is whole
@@ -45,75 +45,69 @@ class Sequencer(wiring.Component):
         super().__init__({name: (In if name.startswith("i_") else Out)(widths.get(name, 1)) for name in ports})
 
     def elaborate(self, platform: object) -> Module:
-        m, cleared, paused = Module(), Signal(), Signal()
-        failed = delayed(m, "failed", self.i_gate_ended & (self.i_verdict != RunStatus.DONE))
-        gathered = delayed(m, "gathered", self.i_gate_ended & (self.i_verdict == RunStatus.DONE))
-        verdict, written = delayed(m, "verdict", self.i_verdict), delayed(m, "written", self.i_write & self.i_at_end)
-
+        m, (done, stop, paused) = Module(), flags("done", "stop", "paused")
+        outcome = Signal.like(self.o_status)
+        walked = Signal(3)
+        clocks = Signal(self._pause_bits)
+        gate_ended, verdict = delayed(m, "gate_ended", self.i_gate_ended), delayed(m, "verdict", self.i_verdict)
+        gate_failed = delayed(m, "gate_failed", self.i_gate_ended & (self.i_verdict != RunStatus.DONE))
         objects = delayed(m, "objects", self.i_objection.any())
+        written = delayed(m, "written", self.i_write & self.i_at_end)
+        refused = delayed(m, "refused", self.o_ends_known & ~self.i_accepted)
 
-        def end(status: Value | RunStatus, *, readable: bool = False) -> None:
-            m.d.sync += [self.o_status.eq(status), self.o_busy.eq(0), self.o_readable.eq(readable)]
-            m.d.comb += self.o_cancel.eq(1)
-            m.next = "IDLE"
+        def go_on(following: str, *, when: Value, unless: Value | int = 0, status: Value | int = 0) -> None:
+            """The decision takes a clock of its own, which keeps the state's logic two LUTs deep."""
+            m.d.sync += [done.eq(when & ~done), stop.eq(unless), outcome.eq(status)]
+            with m.If(stop | self.i_abort):
+                m.next = "IDLE"
+            with m.Elif(done):
+                m.next = following
 
-        def unless_aborted() -> None:
-            with m.If(self.i_abort):
-                end(RunStatus.ABORTED)
-
-        m.d.sync += self.o_refit.eq(0)
+        m.d.sync += [done.eq(0), stop.eq(0), self.o_refit.eq(0), self.o_commit.eq(0)]
         with m.FSM() as fsm:
             with m.State("IDLE"), m.If(self.i_start & ~self.i_abort):
-                m.d.sync += [self.o_status.eq(RunStatus.RUNNING), self.o_busy.eq(1), self.o_readable.eq(0)]
                 m.next = "CLEARING"
             with m.State("CLEARING"):
-                with m.If(cleared):
-                    m.next = "ARMING"
-                unless_aborted()
+                # For three clocks after a restart, `i_at_end` may still speak of the run before.
+                go_on("ARMING", when=walked[-1] & self.i_at_end)
             with m.State("ARMING"):
                 m.d.sync += self.o_ends_known.eq(self.i_stated)
-                with m.If(objects):
-                    end(self.i_objection)
-                with m.Elif(paused):
-                    m.next = "GATHERING"
-                unless_aborted()
+                go_on("GATHERING", when=paused, unless=objects, status=self.i_objection)
             with m.State("GATHERING"):
-                with m.If(failed):
-                    end(verdict)
-                with m.Elif(gathered):
-                    m.next = "PREPARING"
-                unless_aborted()
+                go_on("PREPARING", when=gate_ended, unless=gate_failed, status=verdict)
             with m.State("PREPARING"):
-                with m.If(paused & self.i_gather):
-                    end(RunStatus.DONE, readable=True)
-                with m.Elif(paused):
-                    m.next = "INTEGRATING"
-                unless_aborted()
+                with m.If(self.o_refit):
+                    m.d.sync += self.o_ends_known.eq(1)
+                go_on("INTEGRATING", when=paused, unless=paused & self.i_gather, status=RunStatus.DONE)
             with m.State("INTEGRATING"):
-                with m.If(written):
-                    m.next = "JUDGING"
-                unless_aborted()
+                go_on("JUDGING", when=written)
             with m.State("JUDGING"):
-                with m.If(paused & ~self.o_ends_known):
-                    m.d.sync += [self.o_refit.eq(1), self.o_ends_known.eq(1)]
-                    m.next = "PREPARING"
-                with m.Elif(paused & self.i_accepted):
-                    m.d.comb += self.o_commit.eq(1)
-                    m.next = "SWITCHING"
-                with m.Elif(paused):
-                    end(RunStatus.REFUSED, readable=True)
-                unless_aborted()
-            with m.State("SWITCHING"), m.If(self.i_switched):
-                end(RunStatus.DONE, readable=True)
+                m.d.sync += self.o_refit.eq(done & ~self.o_ends_known)
+                m.d.sync += self.o_commit.eq(paused & self.o_ends_known & ~refused)
+                with m.If(self.o_ends_known):
+                    go_on("SWITCHING", when=paused, unless=paused & refused, status=RunStatus.REFUSED)
+                with m.Else():
+                    go_on("PREPARING", when=paused)
+            with m.State("SWITCHING"):
+                m.d.sync += [stop.eq(self.i_switching), outcome.eq(RunStatus.DONE)]
+                with m.If(stop):
+                    m.next = "IDLE"
 
         def during(*states: str) -> Value:
             return Cat(fsm.ongoing(state) for state in states).any()
 
-        # For three clocks after a restart, `i_at_end` may still speak of the run before.
-        walked, clocks = Signal(3), Signal(self._pause_bits)
+        # A run that gets this far has gathered all its samples.
+        whole = delayed(m, "whole", during("PREPARING", "JUDGING", "SWITCHING"))
+        with m.If(~self.o_busy):
+            with m.If(self.i_start & ~self.i_abort):
+                m.d.sync += [self.o_busy.eq(1), self.o_status.eq(RunStatus.RUNNING), self.o_readable.eq(0)]
+        with m.Elif(self.i_abort & ~during("SWITCHING")):
+            m.d.sync += [self.o_busy.eq(0), self.o_status.eq(RunStatus.ABORTED)]
+        with m.Elif(stop):
+            m.d.sync += [self.o_busy.eq(0), self.o_status.eq(outcome), self.o_readable.eq(whole)]
+        m.d.comb += self.o_cancel.eq(stop | self.i_abort)
         m.d.sync += [
             walked.eq(Mux(during("CLEARING"), Cat(1, walked), 0)),
-            cleared.eq(during("CLEARING") & walked[-1] & self.i_at_end),
             clocks.eq(Mux(delayed(m, "pausing", during("ARMING", "PREPARING", "JUDGING")), clocks + 1, 0)),
             paused.eq(clocks.all()),
             self.o_clearing.eq(during("CLEARING")),

@@ -96,7 +96,8 @@ class LoadableTables(CalibrationPorts, wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m, reader = Module(), self._reader
         m.submodules.loader, m.submodules.reader = self._loader, reader
-        m.d.comb += self._loader.i_load.eq(self._load(m))
+        switching = delayed(m, "switching", self._loader.o_switched, reader.update_latency)
+        m.d.comb += self._loader.i_load.eq(self._load(m, switching))
         layout = update_layout(self._plan)
         # One more register spares the lanes' write bus the way to the reader.
         update, late_update = layout(self._loader.o_update), layout(delayed(m, "update", self._loader.o_update))
@@ -118,14 +119,14 @@ class LoadableTables(CalibrationPorts, wiring.Component):
 
         answering = delayed(m, "reading", self.i_table_read, self.read_latency - 1)
         m.d.sync += [
-            self.o_table_switched.eq(delayed(m, "switching", self._loader.o_switched, reader.update_latency)),
+            self.o_table_switched.eq(switching),
             self.o_table_loaded.eq(delayed(m, "loaded", update.loaded, reader.update_latency)),
             self.o_table_valid.eq(answering),
             self.o_table_entry.eq(Cat(reader.o_code, reader.o_clipped) & answering.as_signed()),
         ]
         return m
 
-    def _load(self, m: Module) -> Value:
+    def _load(self, m: Module, switching: Value) -> Value:
         """What the loader is given: the table port, by way of the calibrator if there is one."""
         load = Signal(load_layout(self._plan))
         m.d.comb += [
@@ -143,7 +144,7 @@ class LoadableTables(CalibrationPorts, wiring.Component):
             calibrator.i_valid.eq(self.i_valid),
             calibrator.i_index.eq(self.i_index[0]),
             calibrator.i_load.eq(load),
-            calibrator.i_switched.eq(self.o_table_switched),
+            calibrator.i_switching.eq(switching),
         ]
         return calibrator.o_load
 

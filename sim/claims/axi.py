@@ -22,6 +22,7 @@ from .claim import Claim, Fault, implies
 
 _TIMEOUT_BITS = 2
 _RESET_CLOCKS = 5
+_BEATS_IN_REGISTERS = 5  # one arriving, one being reported as dropped, and three on their way out
 
 
 def _held_until_taken(m: Module, valid: Value, ready: Value, *payload: Value) -> Value:
@@ -49,6 +50,8 @@ def lite_port_keeps_the_rules() -> Claim:
     m.submodules.dut = dut
     claim.drive(bus, *(name for name, member in AXI_LITE.members.items() if member.flow == In))
     claim.drive(dut.access, "answered", "result", "refused")
+    for name in ("answered", "result", "refused"):
+        m.d.comb += getattr(dut.bus_side, name).eq(claim.free(f"bus_side_{name}", len(getattr(dut.bus_side, name))))
     claim.drive(dut, "i_linked")
     owes_write, owes_read = Signal(), Signal()
     wrote, read = bus.awvalid & bus.awready, bus.arvalid & bus.arready
@@ -82,13 +85,14 @@ def stream_keeps_the_rules() -> Claim:
     faults = [Fault("dut", "o_valid", "{} & ~(o_valid & ~i_ready)"), Fault("dut", "o_last", "{} ^ i_valid")]
     claim, dut = Claim(clocks=12, faults=faults), BeatQueue(width=8, depth=4, packet_bits=3)
     claim.m.submodules.dut = DomainRenamer({"bus": "sync"})(dut)
-    claim.drive(dut, "i_valid", "i_beat", "i_pause", "i_packet", "i_restart", "i_ready")
+    claim.drive(dut, "i_valid", "i_beat", "i_pause", "i_packet", "i_restart", "i_ready", "i_polled", "i_pop")
     return claim.state([_held_until_taken(claim.m, dut.o_valid, dut.i_ready, dut.o_beat, dut.o_gap, dut.o_last)])
 
 
 def queue_loses_only_what_it_reports(*, depth: int, clocks: int) -> Claim:
     """Numbered beats leave in order, with a gap flag just where some are missing, and no more missing than dropped.
 
+    Paused beats count as dropped. No beat vanishes unreported either: the rest must fit in the queue.
     Each domain ticks only when the solver says, which stands for any two clocks but not for metastability.
     """
     faults = [Fault("dut", "o_dropped", "0"), Fault("dut", "gap", "0")]
@@ -100,14 +104,16 @@ def queue_loses_only_what_it_reports(*, depth: int, clocks: int) -> Claim:
     m.d.comb += [domain.clk.eq(ClockSignal()) for domain in (source, bus)]
     m.d.comb += [domain.rst.eq(~running | ResetSignal()) for domain in (source, bus)]
     ticks = {"source": claim.free("source_tick") | ~running, "bus": claim.free("bus_tick") | ~running}
-    m.submodules.dut = EnableInserter(ticks)(DomainRenamer("source")(dut))
-    claim.drive(dut, "i_valid", "i_ready")
+    m.submodules.dut = EnableInserter(ticks | {"reading": ticks["bus"]})(DomainRenamer("source")(dut))
+    claim.drive(dut, "i_valid", "i_pause", "i_ready")
     offered, drops, following, missing = (Signal(width) for _ in range(4))
     m.d.comb += dut.i_beat.eq(offered)
     with m.If(ticks["source"]):
-        m.d.source += [offered.eq(offered + dut.i_valid), drops.eq(drops + dut.o_dropped)]
+        m.d.source += [offered.eq(offered + dut.i_valid), drops.eq(drops + dut.o_dropped + (dut.i_valid & dut.i_pause))]
     now_missing = missing + dut.o_beat - following
     with m.If(ticks["bus"] & dut.o_valid & dut.i_ready):
         m.d.bus += [following.eq(dut.o_beat + 1), missing.eq(now_missing)]
     sound = (dut.o_beat >= following) & (dut.o_beat < offered) & (dut.o_gap == (dut.o_beat != following))
-    return claim.state([implies(running & dut.o_valid, sound & (now_missing <= drops))], [~(running & ResetSignal())])
+    unexplained = offered - drops - (following - missing)
+    holds = [implies(dut.o_valid, sound & (now_missing <= drops)), unexplained <= depth + _BEATS_IN_REGISTERS]
+    return claim.state([implies(running, Cat(holds).all())], [~(running & ResetSignal())])

@@ -20,6 +20,8 @@ from stochadc.model import golden
 from stochadc.model.arrays import Floats
 from stochadc.model.chip import Chip
 from stochadc.model.compiler import with_table
+from stochadc.model.compiler.pruned_plan import with_mask
+from stochadc.model.mask_port import enable_bits, mask_words
 from stochadc.model.registers import REGISTERS, Access, constants_of, registers_of
 from stochadc.model.run_rules import RunRules, RunStatus, ramp_codes
 from stochadc.model.self_calibration import self_calibrate
@@ -139,10 +141,17 @@ class _System:
     async def drain(self) -> list[Beat]:
         self.sink.clear_pause_generator()
         self.sink.pause = False
-        await ClockCycles(self.dut.clk, self.core.latency + 4)
-        await ClockCycles(self.dut.aclk, FIFO_DEPTH + 8)
+        await ClockCycles(self.dut.clk, self.core.latency + 6)
+        await ClockCycles(self.dut.aclk, FIFO_DEPTH + 12)
         beats, self.beats = self.beats, []
         return beats
+
+    async def samples(self, reads: int) -> list[tuple[int, ...]]:
+        """The code and the clipped and gap flags from each of these reads of `data` that had a sample."""
+        replies = await gather(*(self.host.read(_OFFSETS["data"], 4) for _ in range(reads)))
+        words = [int.from_bytes(reply.data, "little") for reply in replies]
+        assert all(word == 0 or word >> 31 for word in words)
+        return [(word & 0xFFFFFF, word >> 29 & 1, word >> 30 & 1) for word in words if word]
 
     async def table(self) -> list[int]:
         entries = []
@@ -213,14 +222,15 @@ async def registers_follow_their_description(dut: Any, clocks: tuple[int, int]) 
     system.stall_host()
     present = registers_of(system.plan)
     fields = {kind: [f for r in present if r.access == kind for f in r.fields] for kind in Access}
-    values = {field.name: int(system.rng.integers(1, 1 << field.width)) for field in fields[Access.SETTING]}
+    lasts = [register.fields[-1] for register in present if register.access == Access.SETTING]
+    values = {field.name: int(system.rng.integers(1, 1 << field.width)) for field in lasts}
     constants = {field.name: constants_of(system.plan)[field.name] for field in fields[Access.CONSTANT]}
     # Reads and writes that are all outstanding together.
     answers = await gather(*map(system.read, constants), *(system.write(*setting) for setting in values.items()))
     assert list(answers[: len(constants)]) == list(constants.values())
 
     writable = {register.offset for register in present if register.access in (Access.SETTING, Access.STROBE)}
-    for offset in (*_OFFSETS.values(), 0x40, 0x98):
+    for offset in (*_OFFSETS.values(), 0x7C, 0x98):
         if offset not in writable:
             assert (await system.host.write(offset, b"\xff" * 4)).resp == AxiResp.SLVERR
         if offset not in {register.offset for register in present}:
@@ -264,6 +274,58 @@ async def a_stopped_converter_clock_does_not_hang_the_bus(dut: Any) -> None:
 
 
 @cocotb.test()
+@cocotb.parametrize(clocks=CLOCKS[2:])
+async def the_data_register_gives_each_sample_once_and_the_level_raises_the_interrupt(
+    dut: Any, clocks: tuple[int, int]
+) -> None:
+    system = await _powered(dut, clocks)
+    for name, value in (("polled", 1), ("threshold", 3)):
+        await system.write(name, value)
+    sent = await system.feed(system.words(2))
+    assert not await system.drain() and (await system.read("level"), dut.irq.value) == (2, 0)
+    sent += await system.feed(system.words(1))
+    assert not await system.drain() and (await system.read("level"), dut.irq.value) == (3, 1)
+    samples = await system.samples(len(sent) * system.plan.lanes + 1)
+    assert (await system.read("level"), dut.irq.value) == (0, 0)
+    # Reads race with the beats as they arrive.
+    feeding = cocotb.start_soon(system.feed(system.words(6), gaps=0.9))
+    while not feeding.done():
+        samples += await system.samples(1)
+    sent += feeding.result()
+    await system.drain()
+    samples += await system.samples(6 * system.plan.lanes)
+    assert samples == [(*result, 0) for beat in sent for result in beat]
+
+    await system.write("threshold", 0)
+    await system.write("on_dropped")
+    await system.feed(system.words(40), gaps=0.5)
+    await system.drain()
+    assert dut.irq.value == 1 and await system.read("level") == 40 - await system.read("drops") > FIFO_DEPTH
+    await system.write("clear_flags")
+    await system.samples((FIFO_DEPTH + 2) * system.plan.lanes)
+    [beat] = await system.feed(system.words(1))
+    await system.drain()
+    assert await system.samples(9) == [(*result, lane == 0) for lane, result in enumerate(beat)] and dut.irq.value == 0
+
+
+@cocotb.test()
+async def pruning_by_a_loaded_mask(dut: Any) -> None:
+    system = await _powered(dut)
+    built_in = system.plan
+    loaded = with_mask(built_in, system.rng.random(built_in.comparators) < 0.3)
+    for index, word in [*enumerate(mask_words(loaded).tolist()), (1 << len(system.core.i_mask_index), 0)]:
+        await system.write("mask_index", index)
+        await system.write("mask_write", word)
+        assert await system.read("mask_read") == word
+    for system.plan in (loaded, built_in):
+        assert await system.read("loaded") == (system.plan is loaded)
+        assert str(dut.o_enable.value)[::-1] == "".join(map(str, enable_bits(system.plan).astype(int)))
+        sent = await system.feed(system.words(40), gaps=0.7)
+        assert [beat.results for beat in await system.drain()] == sent
+        await system.write("revert")
+
+
+@cocotb.test()
 async def calibration_by_a_loaded_table(dut: Any) -> None:
     system = await _powered(dut)
     system.stall_host()
@@ -271,13 +333,15 @@ async def calibration_by_a_loaded_table(dut: Any) -> None:
     ladder = system.plan.ladder
     system.plan = with_table(system.plan, system.rng.uniform(ladder.low - 1, ladder.high, system.plan.comparators + 1))
     entries = table_entries(system.plan).tolist()
-    for load, accepted in ((entries[1:], 0), (entries, 1), (entries[1:], 0)):
+    for load, accepted in ((entries[1:], 0), (entries, 1), ([*entries[1:], 2 << system.plan.code_bits], 0)):
         await system.write("table_start")
         await gather(*(system.write("table_write", entry) for entry in load))
         await system.write("table_commit")
         assert await system.read("switched") == accepted
     await system.reset_bus()
     assert await system.read("loaded") and await system.table() == entries
+    await system.write("table_index", 1 << 20)
+    assert await system.read("table_read") == entries[-1]
     sent = await system.feed(system.words(40), gaps=0.7)
     assert [beat.results for beat in await system.drain()] == sent
 

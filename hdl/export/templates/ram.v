@@ -18,13 +18,13 @@ module {{ name }} #(
     // Yosys does not infer the block RAM's output register, without which it runs at half the clock.
 `ifdef SYNTHESIS
     localparam BLOCKS = ADDRESS_BITS <= 14 && READERS == 1;
-`else
-    localparam BLOCKS = 0;
-`endif
     // Blocks are at most 9 bits wide, since wider ones take byte enables on their address pins.
     localparam BLOCK_ADDRESS_BITS = ADDRESS_BITS < 11 ? 11 : ADDRESS_BITS;
     localparam BLOCK_WIDTH = BLOCK_ADDRESS_BITS == 11 ? 9 : 1 << 14 >> BLOCK_ADDRESS_BITS;
     genvar low;
+`else
+    localparam BLOCKS = 0;
+`endif
     generate if (BLOCKS) begin : blocks
 `ifdef SYNTHESIS
         wire [13:0] ada = write_address << 14 - BLOCK_ADDRESS_BITS;

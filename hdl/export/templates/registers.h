@@ -24,31 +24,148 @@
 #define {{ prefix }}_RUN_{{ status.name }} {{ status.value }}u
 {%- endfor %}
 {% endif %}
+#define {{ prefix }}_FIFO_DEPTH {{ axi.fifo_depth }}u
+{%- if calibration == "prune" %}
+#define {{ prefix }}_MASK_WORDS {{ (constants.comparators + 31) // 32 }}u
+{%- endif %}
 {%- if volts_per_code is not none %}
 #define {{ prefix }}_VOLTS_AT_ZERO ({{ "%.17e" % volts_at_zero }})
 #define {{ prefix }}_VOLTS_PER_CODE ({{ "%.17e" % volts_per_code }})
-{% endif %}
+{%- endif %}
+
+/* Define both before this file to reach the registers in some other way than through memory. */
+#ifndef {{ prefix }}_READ
+#define {{ prefix }}_READ(base, offset) ((base)[(offset) / 4])
+#define {{ prefix }}_WRITE(base, offset, value) ((base)[(offset) / 4] = (value))
+#endif
+{%- macro get(name) %}{{ prefix }}_READ(base, {{ prefix }}_{{ name }}){% endmacro %}
+{%- macro put(name, value) %}{{ prefix }}_WRITE(base, {{ prefix }}_{{ name }}, {{ value }});{% endmacro %}
+{%- macro command(name) %}{{ put("COMMAND", prefix ~ "_COMMAND_" ~ name ~ "_MASK") }}{% endmacro %}
+
 /* Whether the hardware at base is the one that this header was generated with. */
 static inline int {{ top }}_matches(const volatile uint32_t *base)
 {
-    return base[{{ prefix }}_ID / 4] == {{ prefix }}_ID_VALUE &&
-           base[{{ prefix }}_FINGERPRINT / 4] == {{ prefix }}_FINGERPRINT_VALUE;
+    const uint32_t format =
+{%- for name in ("CODE_BITS", "LANES", "CALIBRATION") %}
+        {{ prefix }}_FORMAT_{{ name }}_VALUE << {{ prefix }}_FORMAT_{{ name }}_SHIFT{{ ";" if loop.last else " |" }}
+{%- endfor %}
+    return {{ get("ID") }} == {{ prefix }}_ID_VALUE &&
+           {{ get("FINGERPRINT") }} == {{ prefix }}_FINGERPRINT_VALUE &&
+           {{ get("FORMAT") }} == format;
 }
-{%- if calibration != "none" %}
+
+/* Take up to count samples that are waiting, as words of the data register. Returns how many. Set polled first. */
+static inline uint32_t {{ top }}_read_samples(const volatile uint32_t *base, uint32_t *samples, uint32_t count)
+{
+    uint32_t taken;
+    for (taken = 0; taken < count; taken++) {
+        samples[taken] = {{ get("DATA") }};
+        if (!(samples[taken] & {{ prefix }}_DATA_VALID_MASK))
+            break;
+    }
+    return taken;
+}
+{%- if volts_per_code is not none %}
+
+/* What a code, or a word of the data register, stands for. */
+static inline double {{ top }}_volts(uint32_t sample)
+{
+    return {{ prefix }}_VOLTS_AT_ZERO + {{ prefix }}_VOLTS_PER_CODE * (sample & {{ prefix }}_DATA_CODE_MASK);
+}
+{%- endif %}
+{%- if calibration == "on-chip" %}
+
+/* One of {{ prefix }}_RUN_IDLE and the like. */
+static inline uint32_t {{ top }}_run_status(const volatile uint32_t *base)
+{
+    return ({{ get("STATUS") }} & {{ prefix }}_STATUS_RUN_MASK) >> {{ prefix }}_STATUS_RUN_SHIFT;
+}
+{%- set ramp_bits = (ports | selectattr("name", "==", "i_ramp_span") | first).width %}
+
+/* State the ramp's ends in volts. Returns 0, and writes nothing, unless they rise and the core can hold them. */
+static inline int {{ top }}_set_ramp(volatile uint32_t *base, double low, double high)
+{
+    /* Counting from the lowest code that the core takes makes truncation round. */
+    const uint32_t below = {{ 2 ** (ramp_bits - 1) }}u;
+    const double bottom = (low - {{ prefix }}_VOLTS_AT_ZERO) / {{ prefix }}_VOLTS_PER_CODE + below + 0.5;
+    const double top = (high - {{ prefix }}_VOLTS_AT_ZERO) / {{ prefix }}_VOLTS_PER_CODE + below + 0.5;
+    uint32_t span;
+    if (!(bottom >= 0 && bottom < 2.0 * below && top > bottom && top < 4.0 * below))
+        return 0;
+    span = (uint32_t)top - (uint32_t)bottom;
+    if (span == 0 || span >= {{ 2 ** ramp_bits - 1 }}u)
+        return 0;
+    {{ put("RAMP_LOW", "(uint32_t)bottom - below") }}
+    {{ put("RAMP_SPAN", "span") }}
+    return 1;
+}
+
+/* Start a run with these run_hits and run_options, and wait for its end. After `polls` reads of the status, each
+ * longer than 20 cycles of clk, abort it. Returns its status, or RUNNING if an earlier run still goes on. */
+static inline uint32_t {{ top }}_run(volatile uint32_t *base, uint32_t hits, uint32_t options, uint32_t polls)
+{
+    if ({{ top }}_run_status(base) == {{ prefix }}_RUN_RUNNING)
+        return {{ prefix }}_RUN_RUNNING;
+    {{ put("RUN_HITS", "hits") }}
+    {{ put("RUN_OPTIONS", "options") }}
+    {{ command("RUN_START") }}
+    while (polls && {{ top }}_run_status(base) == {{ prefix }}_RUN_RUNNING)
+        polls--;
+    {{ command("RUN_ABORT") }}
+    return {{ top }}_run_status(base);
+}
+
+/* Read the {{ prefix }}_ENTRIES_VALUE bins of the last run's histogram. */
+static inline void {{ top }}_read_histogram(volatile uint32_t *base, uint32_t *counts)
+{
+    uint32_t index;
+    for (index = 0; index < {{ prefix }}_ENTRIES_VALUE; index++) {
+        {{ put("TABLE_INDEX", "index") }}
+        counts[index] = {{ get("BIN_READ") }};
+    }
+}
+{%- endif %}
+{%- if calibration in ("table", "on-chip") %}
 
 /* Load {{ prefix }}_ENTRIES_VALUE entries, each a code with the clipped bit above it. Returns whether they took over. */
 static inline int {{ top }}_load_table(volatile uint32_t *base, const uint32_t *entries)
 {
     uint32_t index;
 {%- if calibration == "on-chip" %}
-    if ((base[{{ prefix }}_STATUS / 4] & {{ prefix }}_STATUS_RUN_MASK) == {{ prefix }}_RUN_RUNNING << {{ prefix }}_STATUS_RUN_SHIFT)
+    if ({{ top }}_run_status(base) == {{ prefix }}_RUN_RUNNING)
         return 0;
 {%- endif %}
-    base[{{ prefix }}_COMMAND / 4] = {{ prefix }}_COMMAND_TABLE_START_MASK;
+    {{ command("TABLE_START") }}
     for (index = 0; index < {{ prefix }}_ENTRIES_VALUE; index++)
-        base[{{ prefix }}_TABLE_WRITE / 4] = entries[index];
-    base[{{ prefix }}_COMMAND / 4] = {{ prefix }}_COMMAND_TABLE_COMMIT_MASK;
-    return (base[{{ prefix }}_STATUS / 4] & {{ prefix }}_STATUS_SWITCHED_MASK) != 0;
+        {{ put("TABLE_WRITE", "entries[index]") }}
+    {{ command("TABLE_COMMIT") }}
+    return ({{ get("STATUS") }} & {{ prefix }}_STATUS_SWITCHED_MASK) != 0;
+}
+{%- elif calibration == "prune" %}
+
+/* Load {{ prefix }}_MASK_WORDS words, discarding the beats of a half-written mask. Returns whether all read back. */
+static inline int {{ top }}_load_mask(volatile uint32_t *base, const uint32_t *words)
+{
+    const uint32_t paused = {{ get("PAUSE") }};
+    uint32_t index;
+    int right = 1;
+    {{ put("PAUSE", "1u") }}
+    for (index = 0; index < {{ prefix }}_MASK_WORDS; index++) {
+        {{ put("MASK_INDEX", "index") }}
+        {{ put("MASK_WRITE", "words[index]") }}
+        right &= {{ get("MASK_READ") }} == words[index];
+    }
+    {{ put("PAUSE", "paused") }}
+    return right;
+}
+{%- endif %}
+{%- if calibration != "none" %}
+
+/* Go back to the built-in {{ "mask" if calibration == "prune" else "table" }}. Returns whether it is in force. */
+static inline int {{ top }}_revert(volatile uint32_t *base)
+{
+    {{ command("REVERT") }}
+    return !({{ get("STATUS") }} & {{ prefix }}_STATUS_LOADED_MASK);
 }
 {%- endif %}
 

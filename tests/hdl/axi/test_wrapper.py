@@ -15,9 +15,14 @@ def run(spec, folder, tests, simulator="icarus"):
 
 
 def test_wrapper_of_a_plain_core(tmp_path):
-    assert len(run(make_spec(6, 3, lanes=2), tmp_path, "^(?!.*calibration_)")) == 11
+    assert len(run(make_spec(6, 3, lanes=2), tmp_path, "^(?!.*(calibration_|pruning))")) == 13
 
 
 def test_wrapper_of_a_calibrated_core(tmp_path):
     spec = make_spec(4, 2, 0.4, calibration="on-chip", code_bits=17)
     assert len(run(spec, tmp_path, "calibration_|registers|keeps_up")) == 5
+
+
+def test_wrapper_of_a_pruned_core(tmp_path):
+    spec = make_spec(19, 15, calibration="prune", array={"reversed": True, "inverted": True})
+    assert len(run(spec, tmp_path, "pruning")) == 1

@@ -1,0 +1,113 @@
+"""A FIFO between two clocks, with no more than two LUTs between its registers."""
+
+from amaranth import Cat, ClockDomain, ClockSignal, DomainRenamer, Module, Mux, ResetSignal, Signal, Value
+from amaranth.lib import wiring
+from amaranth.lib.cdc import AsyncFFSynchronizer, FFSynchronizer
+from amaranth.lib.memory import Memory
+from amaranth.lib.wiring import In, Out
+
+from stochadc.hdl.logic.delay import delayed, flags
+
+
+class _Pointer(wiring.Component):
+    """Counts in Gray code, a step whenever `i_wanted` is high, until it reaches `i_limit` from the other clock."""
+
+    i_wanted: Signal
+    i_limit: Signal
+    o_step: Signal
+    o_gray: Signal
+    o_address: Signal
+    o_limit: Signal
+
+    def __init__(self, bits: int, *, lead: int) -> None:
+        """`lead` is added to the limit, in Gray code by XOR."""
+        self._lead = lead
+        outputs = {"o_step": Out(1), "o_gray": Out(bits), "o_address": Out(bits - 1), "o_limit": Out(bits)}
+        super().__init__({"i_wanted": In(1), "i_limit": In(bits), **outputs})
+
+    def elaborate(self, platform: object) -> Module:
+        m, bits = Module(), len(self.o_gray)
+        m.submodules.limit = FFSynchronizer(self.i_limit, self.o_limit, reset_less=False)
+        ahead = Signal(bits, init=2)
+        following = Signal(bits, init=1)
+        # Both places are compared a clock early, and then the step that was or was not taken picks one.
+        here = Signal(init=not self._lead)
+        there = Signal()
+        limit = self.o_limit ^ self._lead
+        m.d.sync += [here.eq(self.o_gray == limit), there.eq(following == limit)]
+        stopped = Mux(delayed(m, "stepped", self.o_step), there, here)
+        m.d.comb += [self.o_step.eq(self.i_wanted & ~stopped), self.o_address.eq(ahead)]
+        with m.If(self.o_step):
+            m.d.sync += [ahead.eq(ahead + 1), following.eq(ahead ^ ahead[1:]), self.o_gray.eq(following)]
+        return m
+
+
+class CrossingFifo(wiring.Component):
+    """Is written in the `sync` domain and read in the `bus` domain. The `sync` reset empties it.
+
+    It holds `depth` words, and one or two more on their way out. `i_write` stores `i_word` if there is room, which
+    `o_stored` tells at once. `o_word` stays until `i_ready` takes it, and is zero unless `o_valid`. `o_level`
+    is the number of words held, a few clocks late.
+    """
+
+    i_write: Signal
+    i_word: Signal
+    o_stored: Signal
+    o_valid: Signal
+    i_ready: Signal
+    o_word: Signal
+    o_level: Signal
+
+    def __init__(self, *, width: int, depth: int, in_luts: bool = False) -> None:
+        self._depth, self._attrs = depth, {"ram_style": "distributed"} if in_luts else {}
+        super().__init__(
+            {
+                **{"i_write": In(1), "i_word": In(width), "o_stored": Out(1)},
+                **{"o_valid": Out(1), "i_ready": In(1), "o_word": Out(width), "o_level": Out(depth.bit_length())},
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m, bits = Module(), self._depth.bit_length()
+        m.domains.reading = reading = ClockDomain("reading", local=True)
+        m.d.comb += reading.clk.eq(ClockSignal("bus"))
+        m.submodules.emptying = AsyncFFSynchronizer(ResetSignal(), reading.rst, o_domain="bus")
+        writer, reader = _Pointer(bits, lead=0b11 << bits - 2), _Pointer(bits, lead=0)
+        m.submodules.writer, m.submodules.reader = writer, DomainRenamer("reading")(reader)
+        m.submodules.words = words = Memory(shape=len(self.i_word), depth=self._depth, init=[], attrs=self._attrs)
+        write, read = words.write_port(), words.read_port(domain="bus")
+        # A word that was fetched while the sink stalled waits aside, so that `i_ready` never reaches the RAM.
+        fetched, waiting = flags("fetched", "waiting")
+        aside = Signal.like(self.i_word, reset_less=True)
+        m.d.comb += [
+            writer.i_wanted.eq(self.i_write),
+            writer.i_limit.eq(reader.o_gray),
+            self.o_stored.eq(writer.o_step),
+            write.en.eq(writer.o_step),
+            write.addr.eq(writer.o_address),
+            write.data.eq(self.i_word),
+            reader.i_wanted.eq(~waiting),
+            reader.i_limit.eq(writer.o_gray),
+            read.en.eq(~waiting),
+            read.addr.eq(reader.o_address),
+            self.o_valid.eq((waiting | fetched) & ~reading.rst),
+            self.o_word.eq(Mux(waiting, aside, Mux(fetched, read.data, 0))),
+        ]
+        m.d.reading += waiting.eq((waiting | fetched) & ~self.i_ready)
+        with m.If(~waiting):
+            m.d.reading += [fetched.eq(reader.o_step), aside.eq(read.data)]
+
+        written = Signal(bits)
+        taken = Signal(bits)
+        leaving = Signal()
+        m.d.reading += [
+            written.eq(_from_gray(reader.o_limit)),
+            leaving.eq(self.o_valid & self.i_ready),
+            taken.eq(taken + leaving),
+            self.o_level.eq(written - taken),
+        ]
+        return m
+
+
+def _from_gray(gray: Value) -> Value:
+    return Cat(gray[bit:].xor() for bit in range(len(gray)))
