@@ -1,170 +1,194 @@
-"""Learning one chip's output table by code density, and refusing records that would spoil it."""
+"""Learning one chip's table or mask, and refusing records that would leave it worse than uncalibrated."""
 
-from typing import Unpack
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from typing import Unpack, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from stochadc.model.arrays import Floats, Ints
+from stochadc.model.arrays import Bools, Ints
 from stochadc.model.capture import Capture, Reading, naming
-from stochadc.model.compiler import with_table
-from stochadc.model.compiler.forecast import Forecast
-from stochadc.model.enob import ramp_enob
 from stochadc.model.errors import InputError
 from stochadc.model.fitting.record import Record
-from stochadc.model.fitting.spectrum import MIN_CYCLES
-from stochadc.model.fitting.waveform import (
-    NOT_ONE_PERIOD,
-    Ends,
-    Excitation,
-    Overview,
-    WaveformKind,
-    declared_sweep,
-    find_stimulus,
-)
+from stochadc.model.fitting.waveform import Ends, EndsOption, StatedInput, checked_ends, stated_input
 from stochadc.model.output_files import PathName
 from stochadc.model.plan import Plan
+from stochadc.model.spec import Spec
 from stochadc.model.spec.file import SpecLike, load_spec
+from stochadc.model.statistics.ladder import Ladder
 
-from .file import Calibration, IndexDefinition, apply_calibration, cell_edges, load_calibration, uncovered
-from .indices import index_plan, read_indices
+from .baseline import Baseline
+from .file import CalibrationLike, apply_calibration, as_built, load_calibration, uncovered
+from .indices import index_plan, read_histogram, read_indices
+from .pruning import Pruning, ones_of
+from .result import Calibration, MaskCalibration, TableCalibration
+from .shifted_source import learn_from_shifted
+from .tracking import learn_from_live_signal
+from .uniform_source import learn_from_uniform
+from .waveform_source import learn_from_waveform
 
-__all__ = ["Calibration", "apply_calibration", "calibrate", "calibrate_indices", "load_calibration"]
-
-# Where the input passes fastest, the average cell between two thresholds must get this many samples.
-SAMPLES_PER_CELL = 4
-# The rms error, in cells, that uneven sampling of the input may put into the table.
-COVERAGE_ERROR = 0.1
-# The share of the range by which the table's straight line may leave the nominal one, beyond what offsets explain.
-GAIN_ERROR = 0.05
-# A stretch that should hold this many thresholds is empty on one chip in a million.
-_EMPTY_STRETCH = 14
+__all__ = [
+    "Calibration",
+    "apply_calibration",
+    "calibrate",
+    "calibrate_by_stepping",
+    "calibrate_histogram",
+    "calibrate_indices",
+    "load_calibration",
+]
 
 
 def calibrate(
-    spec: SpecLike, capture: PathName, *, ramp: Ends | None = None, sine: Ends | None = None, **reading: Unpack[Reading]
+    spec: SpecLike,
+    capture: PathName | np.ndarray,
+    *,
+    ramp: EndsOption = None,
+    sine: EndsOption = None,
+    shifted: PathName | np.ndarray | None = None,
+    uniform: Ends | None = None,
+    track: CalibrationLike | None = None,
+    trust_source: bool = False,
+    **reading: Unpack[Reading],
 ) -> Calibration:
-    """Learn a chip's table from its capture of a ramp or a sine between these lowest and highest volts."""
-    spec = load_spec(spec)
+    """Learn a chip's table from a capture or an array, or its mask if the spec has `calibration = "prune"`.
+
+    One keyword says what the input was. `ramp` or `sine`: its lowest and highest value, or True if they are unknown.
+    `shifted`: a second capture of the same source, moved by a constant. `uniform`: the ends between which the samples,
+    or a histogram's, are spread evenly. `track`: the calibration to refresh from a live signal.
+    `trust_source` takes a table however far it lies from what the spec's offsets explain.
+    """
+    spec, notes = load_spec(spec), reading.setdefault("notes", [])
+    stated = _only_method(spec, ramp=ramp, sine=sine, shifted=shifted, uniform=uniform, track=track)
+    if stated and spec.backend.calibration == "prune":
+        pruning = Pruning(spec, stated, trust_source, notes)
+        opened = Capture(capture, pruning.plan, continuous=True, **reading)
+        with Record(ones_of(opened, pruning.plan)) as ones, naming(opened.path):
+            return pruning.from_bits(opened, ones)
+    if uniform is not None or track is not None:
+        spec, plan, learn = _histogram_method(spec, uniform, track, trust_source, notes)
+        opened = Capture(capture, plan, **reading)
+        counts = read_histogram(opened, spec, plan)
+        with naming(opened.path):
+            return learn(counts)
     plan = index_plan(spec)
-    sweep = _checked_sweep(plan, ramp, sine)
-    opened = Capture(capture, plan, continuous=True, **reading)
-    with Record(read_indices(opened, spec, plan)) as record, naming(opened.path):
-        return _learn(plan, record, *sweep, opened.notes)
+    captures = [Capture(path, plan, continuous=True, **reading) for path in (capture, shifted) if path is not None]
+    with ExitStack() as stack:
+        records = [stack.enter_context(Record(read_indices(opened, spec, plan))) for opened in captures]
+        stack.enter_context(naming(" and ".join(str(opened.path) for opened in captures)))
+        return _from_records(Baseline(plan), records, stated, trust_source, notes)
 
 
 def calibrate_indices(
-    spec: SpecLike, indices: ArrayLike, *, ramp: Ends | None = None, sine: Ends | None = None
-) -> Calibration:
+    spec: SpecLike,
+    indices: ArrayLike,
+    *,
+    ramp: EndsOption = None,
+    sine: EndsOption = None,
+    shifted: ArrayLike | None = None,
+    uniform: Ends | None = None,
+    track: CalibrationLike | None = None,
+    trust_source: bool = False,
+    notes: list[str] | None = None,
+) -> TableCalibration:
     """`calibrate`, for absolute indices that are already in memory."""
-    plan = index_plan(load_spec(spec))
-    sweep = _checked_sweep(plan, ramp, sine)
-    with Record([np.ravel(indices)]) as record:
-        if not record.whole or record.low < 0 or record.high > plan.comparators:
-            raise InputError(f"the indices must be whole numbers from 0 to {plan.comparators}")
-        return _learn(plan, record, *sweep, [])
+    spec, notes = load_spec(spec), [] if notes is None else notes
+    stated = _only_method(spec, ramp=ramp, sine=sine, shifted=shifted, uniform=uniform, track=track)
+    if spec.backend.calibration == "prune":
+        raise InputError("an index does not tell which comparators to keep; use calibrate or calibrate_by_stepping")
+    size = spec.array.comparators + 1
+    with ExitStack() as stack:
+        records = [
+            stack.enter_context(Record([np.ravel(values)])) for values in (indices, shifted) if values is not None
+        ]
+        if not all(record.whole and record.low >= 0 and record.high < size for record in records):
+            raise InputError(f"the indices must be whole numbers from 0 to {size - 1}")
+        if uniform is not None or track is not None:
+            learn = _histogram_method(spec, uniform, track, trust_source, notes)[2]
+            return learn(records[0].histogram(0, size, len(records[0])))
+        return _from_records(Baseline(index_plan(spec)), records, stated, trust_source, notes)
 
 
-def _checked_sweep(plan: Plan, ramp: Ends | None, sine: Ends | None) -> Excitation:
-    sweep = declared_sweep(ramp, sine)
-    if sweep is None:
-        raise InputError("say what the input was, with `ramp` LO HI or `sine` LO HI in volts")
-    if gap := uncovered(plan, *sweep[1:]):
-        raise InputError(f"a {sweep[0]} from {gap}; widen the {sweep[0]}, or narrow array.range")
-    return sweep
+def calibrate_histogram(
+    spec: SpecLike,
+    counts: ArrayLike,
+    *,
+    uniform: Ends | None = None,
+    track: CalibrationLike | None = None,
+    trust_source: bool = False,
+    notes: list[str] | None = None,
+) -> TableCalibration:
+    """`calibrate`, for a histogram: how often each absolute index from 0 to `n r` occurred."""
+    spec, values = load_spec(spec), np.asarray(counts, dtype=float)
+    _only_method(spec, uniform=uniform, track=track)
+    size = spec.array.comparators + 1
+    if values.shape != (size,) or not (values == np.clip(np.rint(values), 0, (1 << 46) - 1)).all():
+        raise InputError(f"the histogram must be {size} whole numbers, none negative: one for each index")
+    learn = _histogram_method(spec, uniform, track, trust_source, [] if notes is None else notes)[2]
+    return learn(values.astype(np.int64))
 
 
-def _learn(plan: Plan, record: Record, shape: WaveformKind, low: float, high: float, notes: list[str]) -> Calibration:
-    ladder, forecast = plan.ladder, Forecast(plan.ladder, fold=plan.fold)
-    nominal, nominal_error = forecast.count_table, forecast.absolute_error(plan.window) ** 0.5
-    cell = ladder.span / max(1.0, float(np.ptp(ladder.expected_count([ladder.low, ladder.high]))))
-    needed = max(64, int(np.ceil(SAMPLES_PER_CELL * (high - low) / cell * (np.pi / 2 if shape == "sine" else 1))))
-    if len(record) < needed:
-        raise InputError(f"the record is too short: {len(record)} samples, and this {shape} needs at least {needed}")
+def calibrate_by_stepping(
+    spec: SpecLike,
+    record: Callable[[Bools], ArrayLike],
+    *,
+    ramp: Ends,
+    trust_source: bool = False,
+    notes: list[str] | None = None,
+) -> MaskCalibration:
+    """Learn the mask of a pruned chip that brings out only its code.
 
-    indices = Overview.of(record)
-    stimulus = find_stimulus(indices.through(nominal), shape, nominal_error)
-    if shape == "sine" and (cycles := stimulus.frequency * len(record)) < MIN_CYCLES:
-        raise InputError(f"the record is too short: {cycles:.2f} cycles of the sine, and it needs at least 2")
-    samples = stimulus.whole_periods(indices)
-    if np.sqrt(np.mean(stimulus.coverage_error(samples, indices) ** 2)) * (high - low) > COVERAGE_ERROR * cell:
-        raise InputError(stimulus.uneven_coverage(samples, needed))
-    if samples < len(record):
-        notes.append(f"used the first {samples} of {len(record)} samples, which make whole periods")
-    counts = record.histogram(0, len(nominal), samples)
-    edges = cell_edges(counts, shape, low, high)
-    volts = _index_volts(plan, edges, counts, nominal)
-
-    corrected = indices.through(volts)
-    inside = indices.unclipped & (corrected.values >= ladder.low) & (corrected.values <= ladder.high)
-    if stimulus.wanders(corrected, inside):
-        raise InputError(NOT_ONE_PERIOD)
-    _check_against_nominal(plan, counts, edges, nominal, nominal_error, notes)
-    before, after = (
-        _enob(plan, stimulus.misfit(indices.through(_as_output(plan, table)), inside)) for table in (nominal, volts)
-    )
-    # Fitting gain and offset to only a few cells would flatter the uncalibrated table.
-    if before is not None and after is not None and after < before - 0.1 and np.count_nonzero(counts) > 32:
-        raise InputError(f"the table would lower this record's ENOB from {before:.2f} to {after:.2f}; check the input")
-    return Calibration(
-        made_for=IndexDefinition.of(plan),
-        shape=shape,
-        low=low,
-        high=high,
-        enob_before=before,
-        enob_after=after,
-        volts=tuple(volts.tolist()),
-        counts=tuple(counts.tolist()),
+    `record` is called with many masks, each `[levels, redundancy]` in plain order. It must load the mask, and return
+    the codes of exactly one sweep of a ramp between the end points `ramp`.
+    """
+    spec, ends = load_spec(spec), checked_ends("ramp", ramp)
+    if spec.backend.calibration != "prune":
+        raise InputError('only a core with backend.calibration = "prune" has a mask to step')
+    _only_method(spec, ramp=ends)
+    return Pruning(spec, StatedInput("ramp", ends), trust_source, [] if notes is None else notes).by_stepping(
+        record, ends
     )
 
 
-def _index_volts(plan: Plan, edges: Floats, counts: Ints, nominal: Floats) -> Floats:
-    """The middle of each cell. Indices that the input never reached continue outwards in nominal steps."""
-    volts = (edges[:-1] + edges[1:]) / 2
-    lowest, highest = np.flatnonzero(counts)[[0, -1]]
-    # Only its part in the range counts for a cell across an end; the outermost cells stay whole, so that they clip.
-    inner = np.clip(edges, plan.ladder.low, plan.ladder.high)
-    within = lowest + 1 + np.flatnonzero(np.diff(inner)[lowest + 1 : highest])
-    volts[within] = (inner[within] + inner[within + 1]) / 2
-    volts[:lowest] += nominal[:lowest] - nominal[lowest]
-    volts[highest + 1 :] += nominal[highest + 1 :] - nominal[highest]
-    return volts
+def _only_method(
+    spec: Spec, *, ramp: EndsOption = None, sine: EndsOption = None, uniform: Ends | None = None, **others: object
+) -> StatedInput | None:
+    """Check that exactly one method is asked for, and that it suits the spec. Gives the ramp or sine, if it is one."""
+    stated = stated_input(ramp, sine)
+    given = [name for name, value in {"uniform": uniform, **others}.items() if value is not None]
+    given += [stated.shape] if stated else []
+    if len(given) != 1:
+        choices = "`ramp`, `sine`, `shifted`, " * ("shifted" in others) + "`uniform` or `track`"
+        raise InputError(f"say what the input was, with exactly one of {choices}")
+    if spec.backend.calibration == "prune" and not stated:
+        raise InputError(f'`{given[0]}` learns a table; calibration = "prune" needs `ramp` or `sine`')
+    ends = stated.ends if stated else None if uniform is None else checked_ends("uniform", uniform)
+    if ends and (gap := uncovered(Ladder.from_spec(spec), *ends)):
+        raise InputError(f"`{given[0]}` from {gap}; widen the input, or narrow array.range")
+    return stated
 
 
-def _as_output(plan: Plan, volts: Floats) -> Floats:
-    table = with_table(plan, volts).absolute_table.table
-    return plan.volts(table)
+def _from_records(
+    baseline: Baseline, records: list[Record], stated: StatedInput | None, trust_source: bool, notes: list[str]
+) -> TableCalibration:
+    if stated:
+        return learn_from_waveform(baseline, records[0], stated, trust_source, notes)
+    return learn_from_shifted(baseline, records[0], records[1], trust_source)
 
 
-def _enob(plan: Plan, rms_error: float) -> float | None:
-    return round(ramp_enob(plan.ladder.span, rms_error**2), 3) if 0 < rms_error < np.inf else None
-
-
-def _check_against_nominal(
-    plan: Plan, counts: Ints, edges: Floats, nominal: Floats, nominal_error: float, notes: list[str]
-) -> None:
-    """Code density trusts the end points. The uncalibrated converter is a coarse but independent witness to them."""
-    ladder = plan.ladder
-    seen = np.flatnonzero(counts)
-    inner = np.clip(edges, ladder.low, ladder.high)
-    for end, index in (("lowest", seen[0]), ("highest", seen[-1])):
-        if np.ptp(ladder.expected_count(inner[index : index + 2])) > _EMPTY_STRETCH:
-            raise InputError(
-                f"the {end} index, {index}, would cover {edges[index]:.4g} to {edges[index + 1]:.4g} V: the input "
-                "rests or clips there, or stops short of its end point; record only the sweep, over the whole range"
-            )
-    cells = seen[1:-1][np.diff(inner)[seen[1:-1]] > 0]
-    if len(cells) < 3:
-        return
-    middles = (inner[cells] + inner[cells + 1]) / 2
-    line = np.polynomial.Polynomial.fit(middles, nominal[cells], 1, w=np.diff(inner)[cells] ** 0.5)
-    ends = middles[[0, -1]]
-    excess = np.abs(line(ends) - ends).max() - 3 * nominal_error
-    shown = f"the uncalibrated converter puts the input at about {line(edges[0]):.3g} to {line(edges[-1]):.3g} V"
-    if excess > GAIN_ERROR * ladder.span:
-        raise InputError(
-            f"{shown}, not {edges[0]:g} to {edges[-1]:g} V: the record misses part of the sweep, "
-            "or its end points or the spec's levels are wrong"
+def _histogram_method(
+    spec: Spec, uniform: Ends | None, track: CalibrationLike | None, trust_source: bool, notes: list[str]
+) -> tuple[Spec, Plan, Callable[[Ints], TableCalibration]]:
+    """The spec of the chip as it was built, its index plan, and the function that learns from its histogram."""
+    if track is None:
+        plan, ends = index_plan(spec), checked_ends("uniform", cast(Ends, uniform))
+        return (
+            spec,
+            plan,
+            partial(learn_from_uniform, Baseline(plan), ends=ends, trust_source=trust_source, notes=notes),
         )
-    if excess > 0:
-        notes.append(f"{shown}; the table takes the end points given as the true ones")
+    # Applying it refuses a mask, and another array's table.
+    plan = apply_calibration(load_spec(spec, {"backend.output": None}), track)
+    old = cast(TableCalibration, load_calibration(track))
+    return as_built(spec, old), plan, partial(learn_from_live_signal, Baseline(plan), old, notes=notes)

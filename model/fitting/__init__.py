@@ -1,1 +1,1 @@
-"""Fitting a sine or a ramp to a record of samples."""
+"""What a record shows about its input and its converter: the waveform, the code density, each comparator."""

@@ -14,6 +14,8 @@ _ITEM = np.dtype(float).itemsize
 
 
 class Record:
+    """Samples in order, with their `low` and `high`, and whether all are `whole` numbers. Use it in a `with`."""
+
     def __init__(self, pieces: Iterable[ArrayLike] = ()) -> None:
         self._file = SpooledTemporaryFile(1 << 20)  # noqa: SIM115 (closed on leaving the record's own `with`)
         self._length = 0
@@ -50,8 +52,10 @@ class Record:
             parts.append(np.frombuffer(self._file.read(min(size, stop - first) * _ITEM))[::step].copy())
         return np.concatenate(parts)
 
-    def pieces(self, samples: int | None = None) -> Iterator[Floats]:
-        return (self.read(rows.start, rows.stop) for rows in chunks(samples or self._length, 1, _PIECE))
+    def pieces(self, samples: int | None = None, start: int = 0) -> Iterator[Floats]:
+        """The values in order: all of them, or so many from `start`."""
+        parts = chunks(samples or self._length, 1, _PIECE)
+        return (self.read(start + rows.start, start + rows.stop) for rows in parts)
 
     def mapped(self, function: Callable[[Floats], ArrayLike]) -> "Record":
         return Record(map(function, self.pieces()))

@@ -18,9 +18,12 @@ HIGHEST_HARMONIC = 10
 MIN_SAMPLES = 16
 # Over less than about two cycles, harmonics can stand in for a change of frequency.
 MIN_CYCLES = 1.9
-_PADDING = 4
-_PIECE = 4096
+_PADDING = 4  # of the transform that finds the tone, so that its peak is within an eighth of a bin
+_PIECE = 4096  # samples whose basis fits in the cache
 _SPECTRUM_BINS = 8192
+_COHERENT_SIGMAS = 2.5
+# Each harmonic has two weights to fit, and together they may take a third of the record's freedom.
+_SAMPLES_PER_HARMONIC = 6
 
 
 def decibels(ratio: float) -> float:
@@ -32,7 +35,7 @@ def aliased(frequency: float) -> float:
     return abs(frequency - round(frequency))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class SineFit:
     """`offset + amplitude × cos(2π (frequency × t + phase))` at sample `t`, with its harmonics and what is left."""
 
@@ -42,6 +45,9 @@ class SineFit:
     offset: float
     harmonics: dict[int, float]  # the power of each order that can be told from the tone and from lower orders
     residual: Floats
+
+    def __repr__(self) -> str:
+        return f"<SineFit: amplitude {self.amplitude:.6g} at {self.frequency:.6g} of the sample rate>"
 
     @property
     def cycles(self) -> float:
@@ -57,7 +63,7 @@ class SineFit:
         return float(np.mean(self.residual**2)) + sum(self.harmonics.values())
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Tone:
     """The dynamic figures of one or more records, from their mean powers."""
 
@@ -71,6 +77,9 @@ class Tone:
     spur_frequency: float
     harmonics_dbc: dict[int, float]
     spectrum_dbc: Floats  # of all but the tone, from 0 to half the sample rate
+
+    def __repr__(self) -> str:
+        return f"<Tone: SNDR {self.sndr_db:.2f} dB, SFDR {self.sfdr_db:.2f} dB, ENOB {self.enob:.2f}>"
 
     @property
     def enob(self) -> float:
@@ -96,6 +105,13 @@ def fit_sine(samples: ArrayLike) -> SineFit:
     orders = _distinct_orders(frequency, len(values))
     frequency = _refined(values, frequency, orders)
     weights, gram = _solve(values, frequency, orders)
+    # A tone that chance cannot tell from a coherent one is taken as coherent, and then gives a transform's figures.
+    # The Cramér-Rao bound on the number of cycles is 6 σ² / (π² A² N).
+    noise, cycles = max(np.mean(values**2) - weights @ gram @ weights, 0), frequency * len(values)
+    doubt = np.sqrt(6 * noise / len(values)) / (np.pi * (np.hypot(weights[1], weights[2]) or 1))
+    if round(cycles) and abs(cycles - round(cycles)) < _COHERENT_SIGMAS * doubt:
+        frequency = min(round(cycles) / len(values), 0.5)
+        weights, gram = _solve(values, frequency, orders)
     residual = np.concatenate([values[rows] - weights @ basis for rows, basis in _bases(values, frequency, orders)])
     pairs = {order: slice(2 * place + 1, 2 * place + 3) for place, order in enumerate(orders)}
     harmonics = {order: float(weights[pair] @ gram[pair, pair] @ weights[pair]) for order, pair in pairs.items()}
@@ -113,8 +129,8 @@ def measure_tone(records: Iterable[ArrayLike]) -> Tone:
         size = len(fit.residual)
         if not weight:
             frequency, spectrum = fit.frequency, np.zeros(min(size // 2, _SPECTRUM_BINS) + 1)
-        # The harmonics' fit takes some noise with it.
-        noise = np.sum(fit.residual**2) / (size - 2 * len(fit.harmonics))
+        # As in a transform, the noise at a harmonic's frequency counts as that harmonic, so the parts add up.
+        noise = np.mean(fit.residual**2)
         spur = _strongest(fit.residual)
         spur_frequency = spur_frequency or spur
         harmonics = [fit.harmonics.get(order, 0.0) for order in range(HIGHEST_HARMONIC + 1)]
@@ -179,7 +195,9 @@ def _explained(values: Floats, frequency: float) -> float:
 def _distinct_orders(frequency: float, samples: int) -> list[int]:
     """The tone, and each harmonic that lies clear of DC and of those before it."""
     orders = [1]
-    for order in range(2, min(HIGHEST_HARMONIC, samples // 8) + 1) if frequency * samples > MIN_CYCLES else ():
+    if frequency * samples <= MIN_CYCLES:
+        return orders
+    for order in range(2, min(HIGHEST_HARMONIC, samples // _SAMPLES_PER_HARMONIC) + 1):
         taken = [0.0, *(aliased(lower * frequency) for lower in orders)]
         if min(abs(aliased(order * frequency) - other) for other in taken) * samples > 0.9:
             orders.append(order)

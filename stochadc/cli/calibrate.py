@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from . import common
+from . import common, waveforms
 from .reading import CaptureArgument, reading_capture, with_choices
 
 if TYPE_CHECKING:
@@ -14,31 +14,48 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 
 
-@commands.command()
+@commands.command(cls=waveforms.OptionalEnds)
 @with_choices
 def calibrate(
     spec: common.SpecArgument,
     capture: CaptureArgument,
     output: Annotated[Path, typer.Option("--output", "-o", help="The calibration file to write.")],
-    ramp: common.RampOption = None,
-    sine: common.SineOption = None,
+    ramp: waveforms.RampOption = None,
+    sine: waveforms.SineOption = None,
+    shifted: Annotated[
+        Path | None, typer.Option(metavar="CAPTURE", help="A second record of any smooth source, moved by a constant.")
+    ] = None,
+    uniform: Annotated[
+        tuple[float, float] | None,
+        typer.Option(metavar="LO HI", help="The capture is samples, or a histogram, spread evenly between these ends."),
+    ] = None,
+    track: Annotated[
+        Path | None,
+        typer.Option(metavar="OLD.json", help="Refresh this calibration from a live signal or its histogram."),
+    ] = None,
+    trust_source: Annotated[
+        bool, typer.Option("--trust-source", help="Take the table even if the spec's offsets do not explain it.")
+    ] = False,
     as_json: common.JsonOption = False,
     *,
     choices: "Choices",
 ) -> None:
-    """Learn one chip's table from its comparator bits or raw index, captured on a ramp or a sine."""
+    """Learn one chip's table, or a pruned core's mask, from its comparator bits or raw index."""
     from stochadc.model import calibration
 
-    common.protect_inputs([output], spec, capture)
+    common.protect_inputs([output], spec, capture, shifted, track)
     with reading_capture(choices) as reading:
-        result = calibration.calibrate(spec, capture, ramp=ramp, sine=sine, **reading)
-    result.save(output)
-    lines = [f"Wrote {output}, from {result.samples} samples of a {result.shape}."]
-    if result.enob_before is not None and result.enob_after is not None:
-        lines.append(
-            f"ENOB {result.enob_before:.2f} before, {result.enob_after:.2f} after "
-            f"(on this record, against the best-fitting {result.shape}, with the range as full scale)."
+        result = calibration.calibrate(
+            spec,
+            capture,
+            ramp=waveforms.ends(ramp),
+            sine=waveforms.ends(sine),
+            shifted=shifted,
+            uniform=uniform,
+            track=track,
+            trust_source=trust_source,
+            **reading,
         )
-    figures = result.model_dump(include={"shape", "low", "high", "enob_before", "enob_after"})
-    figures |= {"samples": result.samples, "output": output, "notes": reading["notes"]}
-    common.report(figures, "\n".join(lines), as_json)
+    result.save(output)
+    figures = result.figures() | {"output": output, "notes": reading["notes"]}
+    common.report(figures, f"Wrote {output}, from {result.source}.\n{result.summary()}".rstrip(), as_json)

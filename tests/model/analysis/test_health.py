@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from capture_support import saved
@@ -6,7 +8,7 @@ from support import make_plan
 from stochadc.model import signals
 from stochadc.model.analysis import analyze
 from stochadc.model.chip import Chip
-from stochadc.model.fitting import waveform
+from stochadc.model.fitting import overview
 from stochadc.model.words import unpack
 
 PLAN = make_plan(24, 16)
@@ -19,9 +21,9 @@ def health(folder, bits, spec=PLAN.spec, **options):
 
 
 @pytest.mark.parametrize("shape", INPUTS)
-@pytest.mark.parametrize("overview", [1 << 19, 8192])
-def test_thresholds_and_dead_comparators(tmp_path, monkeypatch, shape, overview):
-    monkeypatch.setattr(waveform, "OVERVIEW_SAMPLES", overview)
+@pytest.mark.parametrize("held", [1 << 19, 8192])
+def test_thresholds_and_dead_comparators(tmp_path, monkeypatch, shape, held):
+    monkeypatch.setattr(overview, "OVERVIEW_SAMPLES", held)
     chip = Chip.draw(make_plan(24, 16, array={"inverted": True, "reversed": True}), 1, stuck=0.02)
     found = health(tmp_path, chip.sample(INPUTS[shape]), chip.plan.spec, **{shape: ENDS})
     assert found.thresholds == pytest.approx(chip.thresholds, abs=4 * found.threshold_error)
@@ -52,7 +54,7 @@ def test_one_level_needs_the_end_points(tmp_path):
     plan, notes = make_plan(1, 1023), []
     words = Chip.draw(plan, 4).sample(signals.ramp(-1.5, 1.5, 20_000))
     assert health(tmp_path, words, plan.spec, notes=notes) is None
-    assert "`ramp` LO HI" in notes[-1]
+    assert "needs the input's end points" in notes[-1]
     found = health(tmp_path, words, plan.spec, ramp=(-1.5, 1.5))
     assert found.sigma == pytest.approx(1, abs=3 * found.sigma_error)
 
@@ -60,4 +62,17 @@ def test_one_level_needs_the_end_points(tmp_path):
 def test_a_sine_of_few_phases_gives_no_thresholds(tmp_path):
     notes = []
     assert health(tmp_path, Chip.draw(PLAN).sample(signals.sine(*ENDS, 8192, 128, 0.1)), notes=notes) is None
-    assert "no report on the array: the sine has too few distinct phases" in notes[-1]
+    assert "no report on the array: the sine has too few distinct phases" in notes[-2]
+
+
+def test_a_ramp_too_short_for_inl_still_reports_the_array():
+    folder, notes = Path(__file__).with_name("inputs"), []
+    result = analyze(folder / "words-wide-spread.hex", spec=folder / "narrow.toml", ramp=(-0.3, 0.45), notes=notes)
+    assert result.health.sigma == pytest.approx(0.0335, abs=0.0005)
+    assert result.linearity is None and "no INL or DNL" in notes[0]
+
+
+def test_the_report_is_in_the_specs_unit(tmp_path):
+    plan = make_plan(24, 16, array={"unit": "ps"})
+    result = analyze(saved(tmp_path, Chip.draw(plan).sample(INPUTS["ramp"])), spec=plan.spec, ramp=ENDS)
+    assert "against 1 ps declared" in result.summary() and "V" not in result.summary()

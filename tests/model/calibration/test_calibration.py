@@ -1,17 +1,15 @@
-import json
-
 import numpy as np
 import pytest
-from capture_support import EXAMPLE, INPUTS, hex_text, lines, saved, triangle, written
+from capture_support import hex_text, lines, saved, triangle, written
 from support import make_spec
 
 from stochadc.model import golden, signals
-from stochadc.model.calibration import apply_calibration, calibrate, calibrate_indices, load_calibration
+from stochadc.model.calibration import apply_calibration, calibrate, calibrate_indices
 from stochadc.model.calibration.indices import index_plan, word_indices
 from stochadc.model.chip import Chip
 from stochadc.model.compiler import compile_plan
 from stochadc.model.errors import InputError
-from stochadc.model.fitting import waveform
+from stochadc.model.fitting import overview
 from stochadc.model.fitting.spectrum import sndr_db
 from stochadc.model.spec.file import load_spec
 
@@ -71,6 +69,9 @@ def test_a_stochastic_flash_over_twenty_chips():
     ("shape", "volts"),
     [
         ("ramp", RAMP[::-1]),
+        ("ramp", RAMP[4::8]),
+        ("ramp", triangle(*ENDS, 8192, 517, rise=1, phase=0.26)),
+        ("ramp", triangle(*ENDS, 8192, 1637, rise=1)),
         ("ramp", triangle(*ENDS, 32768, 1, phase=0.2)),
         ("ramp", triangle(*ENDS, 32768, 3.4)),
         ("ramp", triangle(*ENDS, 32768, 2.6, rise=1)),
@@ -88,7 +89,7 @@ def test_bench_records_all_reach_the_ideal(shape, volts):
 
 @pytest.mark.parametrize("cycles", [5.3, 7001.3])
 def test_a_record_longer_than_memory_allows(monkeypatch, cycles):
-    monkeypatch.setattr(waveform, "OVERVIEW_SAMPLES", 32768)
+    monkeypatch.setattr(overview, "OVERVIEW_SAMPLES", 32768)
     calibration = learn(CHIP, signals.sine(*ENDS, 150_000, cycles), "sine")
     assert enob_with(apply_calibration(SPEC, calibration), CHIP) > enob_knowing_thresholds(CHIP) - 0.05
 
@@ -122,7 +123,7 @@ def test_inputs_beyond_the_calibrated_sweep_still_clip():
         ("sine", signals.sine(*ENDS, 32768, 512), ENDS, "too few distinct phases.*1/64 of the sample rate"),
         ("sine", signals.sine(*ENDS, 32768, 512.004), ENDS, "too few distinct phases"),
         ("ramp", triangle(*ENDS, 32768, 128), ENDS, "too few distinct phases.*1/256"),
-        ("ramp", RAMP[::8], ENDS, r"too short: 2048 samples, and this ramp needs at least \d+"),
+        ("ramp", RAMP[::32], ENDS, r"too short: its 512 usable samples.*record 4096 samples"),
         ("sine", signals.sine(*ENDS, 32768, 1.3), ENDS, "needs at least 2"),
         ("ramp", signals.ramp(5, 33, 16384), (5, 33), "misses part of the range, 0 to 31 V"),
         ("ramp", RAMP[:12000], ENDS, "misses part of the sweep"),
@@ -130,8 +131,8 @@ def test_inputs_beyond_the_calibrated_sweep_still_clip():
         ("ramp", np.append(np.full(1000, 0.0), signals.ramp(0, 31, 16384)), (0, 31), "rests or clips"),
         ("ramp", triangle(*ENDS, 32768, 0.6), ENDS, "not steady"),
         ("ramp", triangle(*ENDS, 32768, 1.3), ENDS, "not steady"),
-        ("ramp", signals.sine(*ENDS, 32768, 11), ENDS, "looks like a sine"),
-        ("sine", triangle(*ENDS, 32768, 11), ENDS, "looks like a ramp"),
+        ("ramp", signals.sine(*ENDS, 32768, 11), ENDS, "though a sine fits it much better"),
+        ("sine", triangle(*ENDS, 32768, 11), ENDS, "though a ramp fits it much better"),
         ("ramp", signals.uniform(*ENDS, 16384), ENDS, "neither"),
         ("ramp", np.full(16384, 3.0), ENDS, "every sample is the same"),
         ("ramp", RAMP, (33, -2), "the lowest and then the highest"),
@@ -176,66 +177,9 @@ def test_a_small_gain_error_is_corrected_and_said(tmp_path):
     calibration = calibrate(SPEC, saved(tmp_path, CHIP.sample(RAMP * 1.03)), ramp=ENDS, notes=notes)
     table = apply_calibration(SPEC, calibration)
     assert enob(table.volts(golden.convert(table, CHIP.sample(FRESH * 1.03))[0])) > 8
-    assert "takes the end points given" in notes[0]
-
-
-CHIP_SPEC = load_spec(EXAMPLE / "core.toml")
-VERSION_1 = INPUTS / "calibration_v1.json"
-
-
-def test_a_version_1_file_still_loads_and_round_trips(tmp_path):
-    calibration = load_calibration(VERSION_1)
-    assert (calibration.samples, len(calibration.volts)) == (2048, 129)
-    plan = apply_calibration(CHIP_SPEC, VERSION_1)
-    assert plan.volts(plan.output.table[20:100]) == pytest.approx(
-        calibration.volts[20:100], abs=plan.volts_per_code / 2
-    )
-    calibration.save(tmp_path / "again.json")
-    assert load_calibration(tmp_path / "again.json") == calibration
-
-
-@pytest.mark.parametrize(
-    "changes",
-    [
-        {"backend.lanes": 2, "backend.family": "ecp5", "backend.calibration": "table", "backend.code_bits": 12},
-        {"offsets.sigma": 0.05, "offsets.noise": 0.001, "array.range": [0.2, 0.8]},
-        {"array.levels": [round(0.1 + 0.05 * k, 2) for k in range(16)], "array.first": None, "array.spacing": None},
-    ],
-)
-def test_keys_that_leave_the_index_alone_may_change(changes):
-    plan = apply_calibration(load_spec(CHIP_SPEC, changes), VERSION_1)
-    assert plan.volts(plan.output.table[64]) == pytest.approx(load_calibration(VERSION_1).volts[64], abs=1e-3)
-
-
-@pytest.mark.parametrize(
-    ("changes", "message"),
-    [
-        ({"backend.window": 6}, "backend.window = 8, and this spec has 6"),
-        ({"backend.select": "fold"}, "backend.select"),
-        ({"array.inverted": True}, "array.inverted"),
-        ({"array.spacing": 0.051}, "level 1 at 0.15 V"),
-        ({"array.levels": 8, "array.redundancy": 16}, "16 levels"),
-        ({"array.range": [-0.1, 0.9]}, "misses part of the range"),
-    ],
-)
-def test_another_array_is_refused(changes, message):
-    with pytest.raises(InputError, match=message):
-        apply_calibration(load_spec(CHIP_SPEC, changes), VERSION_1)
-
-
-@pytest.mark.parametrize(
-    ("damage", "message"),
-    [
-        (lambda text: text[:500], "cut off"),
-        (lambda text: "[1, 2]", "not a calibration file"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "version 2; this stochadc reads version 1"),
-        (lambda text: json.dumps(json.loads(text) | {"volts": [0.0]}), "129 volts"),
-        (lambda text: json.dumps(json.loads(text) | {"volts": [np.nan] * 129}), "volts.0"),
-    ],
-)
-def test_damaged_files(tmp_path, damage, message):
-    with pytest.raises(InputError, match=message):
-        load_calibration(written(tmp_path, damage(VERSION_1.read_text())))
+    assert "further than offsets explain" in notes[0]
+    assert calibration.correction.gain == pytest.approx(1 / 1.03 - 1, abs=calibration.correction.gain_explained)
+    assert calibration.correction.offset == pytest.approx(-0.03 * 15.5, abs=calibration.correction.offset_explained)
 
 
 @pytest.mark.parametrize(("levels", "redundancy", "sigma"), [(1, 8, 1), (4, 2, 1), (4, 16, 0.03), (40, 1, 0.3)])
