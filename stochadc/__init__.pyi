@@ -13,10 +13,12 @@ from .hdl.synthesis import synthesize as synthesize
 from .model.analysis import analyze as analyze
 from .model.analysis import analyze_codes as analyze_codes
 from .model.calibration import calibrate as calibrate
+from .model.calibration import calibrate_by_stepping as calibrate_by_stepping
+from .model.calibration import calibrate_histogram as calibrate_histogram
 from .model.calibration import calibrate_indices as calibrate_indices
-from .model.calibration.file import Calibration as Calibration
 from .model.calibration.file import apply_calibration as apply_calibration
 from .model.calibration.file import load_calibration as load_calibration
+from .model.calibration.result import Calibration as Calibration
 from .model.capture import read_codes as read_codes
 from .model.capture import read_words as read_words
 from .model.chip import Chip as Chip

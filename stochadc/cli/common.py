@@ -19,23 +19,25 @@ SpecArgument = Annotated[str, typer.Argument(metavar="SPEC", help="A TOML spec f
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 SeedOption = Annotated[int, typer.Option(min=0, help="Seed of the random numbers.")]
 CalibrationOption = Annotated[Path | None, typer.Option(help="One chip's table, from `stochadc calibrate`.")]
-RampOption = Annotated[
-    tuple[float, float] | None,
-    typer.Option(metavar="LO HI", help="The input was a ramp or triangle between these volts."),
-]
-SineOption = Annotated[
-    tuple[float, float] | None, typer.Option(metavar="LO HI", help="The input was a sine between these volts.")
-]
 
 
 def load_plan(spec: str, calibration: Path | None = None) -> Plan:
-    if calibration is not None:
+    """The spec's plan, with one chip's calibration if that is given. Notes on its offsets go to standard error."""
+    if calibration is None:
+        from stochadc.model.compiler import compile_plan
+
+        plan = compile_plan(spec)
+    else:
         from stochadc.model.calibration.file import apply_calibration
 
-        return apply_calibration(spec, calibration)
-    from stochadc.model.compiler import compile_plan
+        plan = apply_calibration(spec, calibration)
+    show_notes(plan.ladder.notes)
+    return plan
 
-    return compile_plan(spec)
+
+def show_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        typer.echo(f"note: {with_flags(note)}", err=True)
 
 
 def protect_inputs(outputs: Iterable[Path | None], spec: str | None, *others: object) -> None:
