@@ -26,7 +26,7 @@ from .placer import PLACER_LOG, Placement, explaining_misfit
 FLATTEN_MAPPED = "setattr -mod -unset keep_hierarchy; flatten; opt_clean"
 # More than any design reaches, so that the placer works on every clock.
 _AIM_MHZ = 300
-_HARNESS = "harness_"
+_BUS_PORTS = ("s_axi_", "m_axis_", "aresetn")
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -92,18 +92,18 @@ class _Harness(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.design = design = self._design
-        word = Signal(len(design.i_bits), reset_less=True, name=f"{_HARNESS}word")
+        word = Signal(len(design.i_bits), reset_less=True, name="feeder")
         # The enable stops Yosys from using the next place in the register as a free delay of this one.
         with m.If(self.i_shift):
             m.d.sync += word.eq(Cat(self.i_bit, word))
         m.d.comb += design.i_bits.eq(word)
-        bus = {name: member for name, member in self._others.items() if name.startswith(("s_axi", "m_axi", "areset"))}
+        bus = {name: member for name, member in self._others.items() if name.startswith(_BUS_PORTS)}
         if bus:
             m.domains.outside = outside = ClockDomain(reset_less=True, local=True)
             m.d.comb += outside.clk.eq(self.aclk)
         for name, member in bus.items():
             source, sink = (self, design) if member.flow == In else (design, self)
-            held = Signal(member.shape, name=_HARNESS + name)
+            held = Signal(member.shape, name=f"held_{name}")
             m.d.outside += held.eq(getattr(source, name))
             m.d.comb += getattr(sink, name).eq(held)
         forward(m, self, design, {name: member for name, member in self._others.items() if name not in bus})
@@ -127,9 +127,8 @@ def measure(design: Any, family: str, *, seeds: Sequence[int] = (1,)) -> Synthes
     def count(pattern: str) -> int:
         return sum(number for kind, number in kinds.items() if re.fullmatch(pattern, kind))
 
-    outside = {net for name, wire in top["netnames"].items() if name.startswith(_HARNESS) for net in wire["bits"]}
     registers = [cell for cell in top["cells"].values() if re.fullmatch(target.flip_flops, cell["type"])]
-    harness = sum(cell["connections"]["Q"][0] in outside for cell in registers)
+    harness = len(design.i_bits) + _on_bus_ports(top, registers) if target.placer else 0
     luts = sum(size * count(pattern) for pattern, size in target.luts.items())
     flip_flops = len(registers) - harness
     if packed and target.fabric.free_flip_flops:
@@ -153,6 +152,13 @@ def measure(design: Any, family: str, *, seeds: Sequence[int] = (1,)) -> Synthes
         aclk_mhz=aclk_mhz,
         aclk_critical_path=aclk_path,
     )
+
+
+def _on_bus_ports(top: dict[str, Any], cells: list[dict[str, Any]]) -> int:
+    """How many of these cells touch an AXI port."""
+    pins = {net for name, port in top["ports"].items() if name.startswith(_BUS_PORTS) for net in port["bits"]}
+    pins -= {"0", "1"}
+    return sum(any(nets[0] in pins for nets in cell["connections"].values() if nets) for cell in cells)
 
 
 def _place(target: Family, folder: Path, *options: str) -> Placement:

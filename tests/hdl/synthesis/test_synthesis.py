@@ -4,9 +4,12 @@ import pytest
 from support import make_plan, make_spec, run_cli
 
 from stochadc.hdl import tools
+from stochadc.hdl.axi.wrapper import AxiWrapper
 from stochadc.hdl.core import Core
-from stochadc.hdl.export import core_verilog
-from stochadc.hdl.synthesis import FLATTEN_MAPPED, netlist_verilog, synthesize
+from stochadc.hdl.export import core_verilog, design_verilog
+from stochadc.hdl.families import FAMILIES
+from stochadc.hdl.synthesis import synthesize
+from stochadc.hdl.synthesis.fpga import FLATTEN_MAPPED, netlist_verilog
 from stochadc.model.errors import InputError, MissingToolError
 from stochadc.sim.verification import verify
 
@@ -30,6 +33,15 @@ def test_synth_reports_a_routed_design_without_its_feeder():
     assert figures["mhz"] > 150
 
 
+def test_the_wrapper_is_timed_on_both_clocks():
+    figures = synthesize(make_spec(2, 2), "ice40", axi=True).figures()
+    assert {key for key in figures if key.endswith("mhz")} == {"mhz", "aclk_mhz"}
+    assert 50 < figures["aclk_mhz"] != figures["mhz"] > 50
+    assert figures["aclk_critical_path"] != figures["critical_path"]
+    # Its two event counters alone have this many.
+    assert figures["flip_flops"] > 64
+
+
 def test_no_ice40_cell_has_the_same_net_twice(tmp_path):
     """nextpnr's router can loop for ever on one."""
     (tmp_path / "core.v").write_text(core_verilog(Core(make_plan(12, 32, window=8, family="ice40")), "top"))
@@ -40,6 +52,16 @@ def test_no_ice40_cell_has_the_same_net_twice(tmp_path):
     for cell in (cell for cell in cells if cell["type"] == "SB_LUT4"):
         nets = [net for (net,) in cell["connections"].values() if isinstance(net, int)]
         assert len(set(nets)) == len(nets)
+
+
+@pytest.mark.parametrize(("family", "axi"), [("ecp5", False), ("ice40", True)])
+def test_the_harness_is_not_counted(family, axi, tmp_path):
+    core = Core(make_plan(3, 4, family=family, input_stages=0))
+    (tmp_path / "bare.v").write_text(design_verilog(AxiWrapper(core) if axi else core, "top", family))
+    script = f"read_verilog bare.v; {FAMILIES[family].synthesis}; {FLATTEN_MAPPED}; write_json bare.json"
+    tools.run_tool("yosys", "-q", "-p", script, folder=tmp_path)
+    cells = json.loads((tmp_path / "bare.json").read_text())["modules"]["top"]["cells"].values()
+    assert synthesize(core.plan, axi=axi, route=False).flip_flops == sum("FF" in cell["type"] for cell in cells)
 
 
 def test_generic_counts_each_input_register_once():
