@@ -57,7 +57,7 @@ def plain_bits(block: Block, places: Sequence[int]) -> Bools | None:
 def undefined_cells(cells: np.ndarray) -> Bools:
     """The cells with an X, Z or U among their digits, and the numbers that are NaN."""
     if cells.dtype.kind != "S":
-        return cells != cells if cells.ndim == 1 else np.zeros(len(cells), bool)
+        return cells != cells if cells.ndim == 1 and cells.dtype.kind in "fO" else np.zeros(len(cells), bool)
     undefined, text = np.zeros(len(cells), bool), characters(cells)
     if cells[0].startswith(b"0x") and np.strings.startswith(cells, b"0x").all():
         text = text[:, 2:]

@@ -68,7 +68,7 @@ class _Timing:
         if self._column.role == "time":
             self._step = (times[-1] - times[0]) / len(steps) if self._step is None else self._step
             exact = _SAMPLE_NUMBER.fullmatch(self._column.name)
-            wrong = _uneven(times, self._step, None if exact else block[self._place])
+            wrong = _uneven(times, steps, self._step, None if exact else block[self._place])
         elif self._column.role == "window":
             wrong = steps <= 0
         else:
@@ -99,9 +99,8 @@ def _clock_times(block: Block, place: int) -> Floats:
     return digits[:, [0, 1, 3, 4]] @ [600.0, 60, 10, 1] + fraction @ 0.1 ** np.arange(1, 10)
 
 
-def _uneven(times: Floats, step: float, cells: np.ndarray | None) -> Bools:
+def _uneven(times: Floats, steps: Floats, step: float, cells: np.ndarray | None) -> Bools:
     """The steps that leave an even grid by more than jitter explains, or the rounding of the printed `cells`."""
-    steps = np.diff(times)
     if steps.min() == steps.max() == step:
         return np.zeros(len(steps), bool)
     slips, drift = np.abs(steps - step), np.abs(times - np.linspace(times[0], times[-1], len(times)))[1:]
@@ -138,13 +137,16 @@ def _defined(source: Source, blocks: Iterator[Block], places: list[int], gates: 
     kept = invalid = leading = trailing = 0
     gap = None
     for block in blocks:
-        levels = [block.levels(place) for place in gates]
-        low = np.logical_or.reduce([np.zeros(len(block), bool), *(low for low, _ in levels)])
-        undefined: Bools = ~np.logical_and.reduce([~low, *(high for _, high in levels)])
-        if low.any():
-            block, undefined, invalid = block.take(~low), undefined[~low], invalid + int(low.sum())
-        if len(block) and places:
-            undefined |= undefined_rows(block, places)
+        undefined = undefined_rows(block, places) if len(block) and places else np.zeros(len(block), bool)
+        if gates:
+            low, high = np.transpose([block.levels(place) for place in gates], (1, 0, 2))
+            undefined, valid = undefined | ~high.all(axis=0), ~low.any(axis=0)
+            if not valid.all():
+                block, undefined, invalid = block.take(valid), undefined[valid], invalid + int((~valid).sum())
+        if gap is None and len(block) and not undefined.any():
+            kept += len(block)
+            yield block
+            continue
         good = np.flatnonzero(~undefined)
         start = 0 if kept else int(good[0]) if len(good) else len(block)
         if gap is None and undefined[start:].any():
@@ -153,7 +155,7 @@ def _defined(source: Source, blocks: Iterator[Block], places: list[int], gates: 
             raise InputError(f"{source.table.where(gap)}: an undefined bit in the middle of the record")
         kept, leading, trailing = kept + len(good), leading + start, trailing + len(block) - start - len(good)
         if len(good):
-            yield block if len(good) == len(block) else block.take(slice(start, start + len(good)))
+            yield block.take(slice(start, start + len(good)))
     flags = " or ".join(shown(source.table.names[place]) for place in gates)
     if not kept:
         source.refuse(f"holds no defined sample{f' but where {flags} is 0' * bool(invalid)}")

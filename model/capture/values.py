@@ -67,7 +67,7 @@ class _Column:
             whole = cells.astype(f"<u{cells.itemsize}") if signed else cells.astype("<i8")
             return self._fitted(block, np.pad(whole.view(np.uint8).reshape(len(cells), -1), ((0, 0), (0, width // 8))))
         if cells[0].size != width:
-            return self._fitted(block, cells)
+            return self._fitted(block, cells.copy())  # not a view, which would keep the file open
         if cells.dtype != bool:
             wrong = ((cells != 0) & (cells != 1)).reshape(len(cells), -1).any(axis=1)
             block.refuse(wrong, self._place, "has a comparator bit that is neither 0 nor 1")
@@ -105,10 +105,9 @@ class _Column:
 
     def _fitted(self, block: Block, words: Words) -> Words:
         size = word_bytes(self._width)
-        excess = words[:, size - 1] >> (self._width - 8 * size + 7) > 1
-        if words.shape[1] > size:
-            excess |= words[:, size:].any(axis=1)
-        block.refuse(excess, self._place, f"needs more than {self._width} bits")
+        if 8 * words.shape[1] > self._width:
+            excess = words[:, self._width // 8] >> self._width % 8 > 0
+            block.refuse(excess | words[:, size:].any(axis=1), self._place, f"needs more than {self._width} bits")
         return np.ascontiguousarray(words[:, :size])
 
 

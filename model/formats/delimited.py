@@ -15,7 +15,7 @@ from stochadc.model.arrays import Ints
 from stochadc.model.errors import InputError
 
 from .names import shown  # noqa: F401
-from .spelled_numbers import is_value
+from .spelled_numbers import characters, is_value
 from .table import HEAD_ROWS, Block, Column, Progress, Table
 
 SPACES = " "
@@ -93,6 +93,7 @@ class TextTable(Table):
         filled = [count for count, cell in enumerate(cells[: len(columns)], 1) if is_value(cell)]
         self._needed = max(filled, default=0)  # a row of values with fewer cells is cut off
         self._row_length = len(first) + 1
+        self._sizes = np.array([len(cell) or 1 for cell in cells] + [1] * len(columns))[: len(self.columns)] + 1
 
     def head(self, place: int) -> np.ndarray:
         return self._head[place][:HEAD_ROWS]
@@ -106,28 +107,29 @@ class TextTable(Table):
     def blocks(
         self, places: Sequence[int], progress: Progress | None = None, rows: int = _BLOCK_ROWS
     ) -> Iterator[Block]:
-        line, sizes = self._start + 1, np.full(len(self.columns), 2)
+        line, sizes = self._start + 1, np.ones_like(self._sizes)
+        sizes[list(places)] = self._sizes[list(places)]
         for text in text_pieces(self.path, min(_BLOCK, rows * max(8, self._row_length)), self._start, progress):
             plain = not any(mark in text for mark in "#`") and not ("/" in text and "//" in text)
             if plain and len(self.columns) == 1 and (cells := _equal_lines(text)) is not None:
-                yield Block(self, line + np.arange(len(cells)), {0: cells})
+                yield Block(self, range(line, line + len(cells)), {0: cells})
                 line += len(cells)
                 continue
             spaced = self.separator != SPACES and (" " in text or ("\t" in text and self.separator != "\t"))
-            lines = (text.replace(f"{self.separator} ", self.separator) if spaced else text)[:-1].split("\n")
-            numbers, line = line + np.arange(len(lines)), line + len(lines)
-            if plain and text.isascii() and ' "' not in text and not text.isspace():
+            *lines, _ = (text.replace(f"{self.separator} ", self.separator) if spaced else text).split("\n")
+            numbers, line = range(line, line + len(lines)), line + len(lines)
+            if plain and text.isascii() and not ('"' in text and ' "' in text) and not text.isspace():
                 with suppress(ValueError):  # of a row that needs tidying, or an error with its line
                     blocks = list(self._cut(lines, numbers, places, sizes, self.separator, strip=spaced))
-                    if all((block[places[0]] != b"").all() for block in blocks):
+                    if all(characters(block[places[0]])[:, 0].all() for block in blocks):
                         yield from blocks
                         continue
             if tidy := dict(self._tidied(lines, numbers)):
                 yield from self._cut(list(tidy.values()), np.array(list(tidy)), places, sizes, ONE_COLUMN, strip=False)
 
-    def _tidied(self, lines: list[str], numbers: Ints) -> Iterator[tuple[int, str]]:
+    def _tidied(self, lines: list[str], numbers: range) -> Iterator[tuple[int, str]]:
         width = len(self.columns)
-        for number, line in zip(numbers.tolist(), lines, strict=True):
+        for number, line in zip(numbers, lines, strict=True):
             cells = split(line.replace(ONE_COLUMN, "\ufffd"), self.separator)
             if not any(cells) or is_comment(line):
                 continue
@@ -138,7 +140,7 @@ class TextTable(Table):
             yield number, ONE_COLUMN.join((cells + [""] * width)[:width]).encode().decode("latin-1")
 
     def _cut(
-        self, lines: list[str], numbers: Ints, places: Sequence[int], sizes: Ints, separator: str, *, strip: bool
+        self, lines: list[str], numbers: Ints | range, places: Sequence[int], sizes: Ints, separator: str, *, strip: bool
     ) -> Iterator[Block]:
         """loadtxt shortens a cell to fit, so `sizes` grow until each wanted cell leaves a byte to spare."""
         while len(lines) == 1 or len(lines) * sizes.sum() <= 8 * max(_BLOCK, 1 << 16):
@@ -153,10 +155,10 @@ class TextTable(Table):
             last_bytes = rows.view(np.uint8).reshape(len(numbers), sizes.sum())[:, sizes.cumsum()[list(places)] - 1]
             full = last_bytes.any(axis=0)
             if not full.any():
-                cells = {place: rows[f"f{place}"] for place in places}
+                cells = {place: rows[f"f{place}"].copy() for place in places}
                 yield Block(self, numbers, {at: np.strings.strip(cells[at]) for at in cells} if strip else cells)
                 return
-            sizes[np.array(places)[full]] *= 2
+            sizes[np.array(places)[full]] += 1 + sizes[np.array(places)[full]] // 2
         # One long cell must not widen a whole block of short ones.
         for half in (slice(len(lines) // 2), slice(len(lines) // 2, None)):
             yield from self._cut(lines[half], numbers[half], places, np.full_like(sizes, 2), separator, strip=strip)

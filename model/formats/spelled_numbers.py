@@ -51,14 +51,14 @@ def characters(cells: Cells) -> NDArray[np.uint8]:
 
 
 def only(cells: Cells, allowed: bytes) -> bool:
-    return not characters(cells).tobytes().translate(None, allowed + b"\0")
+    return not cells.tobytes().translate(None, allowed + b"\0")
 
 
 def parse_numbers(cells: Cells) -> Floats:
     """`parse_number` of a whole column, with NaN for None."""
     text = characters(cells)
     if cells.itemsize <= 16 and only(cells, b"0123456789") and text[:, 0].all():
-        values = np.zeros(len(cells), np.int64)
+        values = np.zeros(len(cells), np.int32 if cells.itemsize < 10 else np.int64)
         for digits in np.ascontiguousarray(text.T):
             if digits.any():
                 values *= (digits > 0) * np.uint8(9) + np.uint8(1)
@@ -72,10 +72,13 @@ def parse_numbers(cells: Cells) -> Floats:
 
 def thousands_row(cells: Cells, separator: str) -> int | None:
     """The first row like `1,234` or `1.234` whose meaning neither the other cells nor the separator settle."""
-    data = characters(cells).tobytes()
+    data = cells.tobytes()
     for mark in (b",",) if separator == "," else (b",", b"."):
-        rows = np.flatnonzero(np.strings.find(cells, mark) >= 0) if mark in data else np.empty(0, int)
-        if len(rows) and all(_EITHER_MARK.fullmatch(cell.decode(errors="replace")) for cell in cells[rows]):
+        # Most columns are settled by their first cell with the mark.
+        if mark not in data or not _EITHER_MARK.fullmatch(cells[data.index(mark) // cells.itemsize].decode("latin-1")):
+            continue
+        rows = np.flatnonzero(np.strings.find(cells, mark) >= 0)
+        if all(_EITHER_MARK.fullmatch(cell.decode(errors="replace")) for cell in cells[rows]):
             # A thousands separator leaves the numbers under 1000 without a mark.
             unmarked = len(rows) >= 4 and np.strings.isdigit(np.strings.lstrip(cells, b"+-")).any()
             if unmarked or (mark == b"," and separator != ";"):

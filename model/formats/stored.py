@@ -13,7 +13,7 @@ from .names import listed, shown
 from .table import Block, Column, Progress, Table
 
 MAX_RECORDS = 256
-_BLOCK_BYTES = 1 << 22
+_BLOCK_BYTES = 3 << 20
 Result = tuple[int, str]  # a line number and the text of a value
 
 
@@ -33,10 +33,10 @@ class ArrayTable(Table):
         length, *others = {len(self._array(place)) for place in places}
         if others:
             raise InputError(f"{self.path}: {listed([self.names[place] for place in places])} differ in length")
-        # A row costs its own bytes, and those of its position and of its value as a float.
-        for rows in chunks(length, sum(self._array(place)[:1].nbytes + 16 for place in places), _BLOCK_BYTES):
-            positions = self._lines[places[0]][rows] if self._lines else np.arange(rows.start, rows.stop)
-            yield Block(self, positions, {place: np.array(self._array(place)[rows]) for place in places})
+        # A row costs its own bytes, and those of its value as a float.
+        for rows in chunks(length, sum(self._array(place)[:1].nbytes + 8 for place in places), _BLOCK_BYTES):
+            positions = self._lines[places[0]][rows] if self._lines else range(length)[rows]
+            yield Block(self, positions, {place: np.asarray(self._array(place)[rows]) for place in places})
             if progress:
                 progress(rows.stop / length)
 

@@ -36,7 +36,7 @@ class Block:
     """Some rows of some columns. A column holds UTF-8 cells, or numbers with NaN where a value is undefined."""
 
     table: "Table"
-    positions: Ints  # each row's line, sample number or time
+    positions: Ints | range  # each row's line, sample number or time
     values: Mapping[int, np.ndarray]
 
     def __len__(self) -> int:
@@ -46,7 +46,8 @@ class Block:
         return self.values[place]
 
     def take(self, rows: slice | Bools | Ints) -> Self:
-        return type(self)(self.table, self.positions[rows], {place: self[place][rows] for place in self.values})
+        positions = self.positions[rows] if isinstance(rows, slice) else np.asarray(self.positions)[rows]
+        return type(self)(self.table, positions, {place: self[place][rows] for place in self.values})
 
     def refuse(self, wrong: Bools, place: int, problem: str) -> None:
         """Raise an error that names the position, column and text of the first `wrong` row, if there is one."""
@@ -65,7 +66,8 @@ class Block:
             self.refuse(np.arange(len(self)) == row, place, problem)
         with np.errstate(over="ignore", invalid="ignore"):
             values = parse_numbers(cells) if cells.dtype.kind == "S" else cells.astype(float)
-        self.refuse(~np.isfinite(values), place, "is not a finite number")
+        if cells.dtype.kind not in "biu":
+            self.refuse(~np.isfinite(values), place, "is not a finite number")
         return values
 
     def levels(self, place: int) -> tuple[Bools, Bools]:
