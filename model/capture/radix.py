@@ -52,7 +52,9 @@ def code_radix(source: Source, place: int, width: int | None) -> str:
         # One stray word must not turn a decimal column into hex; it is refused by its line instead.
         if len(lettered) > max(1, len(seen) / 20):
             return "hex"
-        sizes, padded, binary = set(map(len, seen)), padded_rows(values).any(), only(values, b"01") and len(seen) > 1
+        sizes, padded = set(map(len, seen)), padded_rows(values).any()
+        # One stray number must not turn a binary column into decimal either.
+        binary = len(seen) > 1 and containing(values, b"23456789" + _LETTERS).sum() <= len(seen) / 8
         if binary and len(sizes) == 1 and (padded or sizes == {width}):
             return "binary"
         if len(seen) > _CONVINCING and not binary and containing(values, b"eE").mean() < 1 / 20:

@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from io import TextIOWrapper
 from os import SEEK_END, PathLike
@@ -120,12 +121,14 @@ class TextTable(Table):
             numbers, line = range(line, line + len(lines)), line + len(lines)
             if plain and text.isascii() and not ('"' in text and ' "' in text) and not text.isspace():
                 with suppress(ValueError):  # of a row that needs tidying, or an error with its line
-                    blocks = list(self._cut(lines, numbers, places, sizes, self.separator, strip=spaced))
+                    blocks = list(self._cut(lines, numbers, places, sizes, tidy=False))
+                    if spaced:
+                        blocks = [replace(b, values={at: np.strings.strip(b[at]) for at in places}) for b in blocks]
                     if all(characters(block[places[0]])[:, 0].all() for block in blocks):
                         yield from blocks
                         continue
             if tidy := dict(self._tidied(lines, numbers)):
-                yield from self._cut(list(tidy.values()), np.array(list(tidy)), places, sizes, ONE_COLUMN, strip=False)
+                yield from self._cut(list(tidy.values()), np.array(list(tidy)), places, sizes, tidy=True)
 
     def _tidied(self, lines: list[str], numbers: range) -> Iterator[tuple[int, str]]:
         width = len(self.columns)
@@ -140,7 +143,7 @@ class TextTable(Table):
             yield number, ONE_COLUMN.join((cells + [""] * width)[:width]).encode().decode("latin-1")
 
     def _cut(
-        self, lines: list[str], numbers: Ints | range, places: Sequence[int], sizes: Ints, separator: str, *, strip: bool
+        self, lines: list[str], numbers: Ints | range, places: Sequence[int], sizes: Ints, *, tidy: bool
     ) -> Iterator[Block]:
         """loadtxt shortens a cell to fit, so `sizes` grow until each wanted cell leaves a byte to spare."""
         while len(lines) == 1 or len(lines) * sizes.sum() <= 8 * max(_BLOCK, 1 << 16):
@@ -148,20 +151,19 @@ class TextTable(Table):
                 lines,
                 np.dtype([("", f"S{size}") for size in sizes.tolist()]),
                 comments=None,
-                delimiter=None if separator == SPACES else separator,
-                quotechar='"' if separator == self.separator != ONE_COLUMN else None,
+                delimiter=ONE_COLUMN if tidy else None if self.separator == SPACES else self.separator,
+                quotechar=None if tidy else '"',
                 ndmin=1,
             )
             last_bytes = rows.view(np.uint8).reshape(len(numbers), sizes.sum())[:, sizes.cumsum()[list(places)] - 1]
             full = last_bytes.any(axis=0)
             if not full.any():
-                cells = {place: rows[f"f{place}"].copy() for place in places}
-                yield Block(self, numbers, {at: np.strings.strip(cells[at]) for at in cells} if strip else cells)
+                yield Block(self, numbers, {place: rows[f"f{place}"].copy() for place in places})
                 return
             sizes[np.array(places)[full]] += 1 + sizes[np.array(places)[full]] // 2
         # One long cell must not widen a whole block of short ones.
         for half in (slice(len(lines) // 2), slice(len(lines) // 2, None)):
-            yield from self._cut(lines[half], numbers[half], places, np.full_like(sizes, 2), separator, strip=strip)
+            yield from self._cut(lines[half], numbers[half], places, np.full_like(sizes, 2), tidy=tidy)
 
 
 def _equal_lines(text: str) -> np.ndarray | None:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from unicodedata import normalize
 
 import numpy as np
 
@@ -17,10 +18,12 @@ _RADIXES = {"hex": "hex", "bin": "binary", "oct": "octal", "uns": "decimal", "si
 _PREFIXES = {"f": -15, "p": -12, "n": -9, "u": -6, "μ": -6, "m": -3, "": 0, "k": 3}
 _PREFIXES |= {"femto": -15, "pico": -12, "nano": -9, "micro": -6, "milli": -3}
 _PREFIX = "|".join(_PREFIXES)
-_UNIT = re.compile(f"({_PREFIX})(v|volts?|s|secs?|seconds?)(?: ?(?:dc|rms))?")
+_UNIT = re.compile(f"({_PREFIX}) ?(v|volts?|s|secs?|seconds?)(?: ?(?:dc|rms))?")
 # A last word such as `a` or `s` is as likely to be part of the name, so without brackets only these count as units.
-_LAST_WORD = re.compile(r"(?:^|[ _/,.-])([fpnuμµmk][vsa]|v|[a-z]*(?:volt|second)s?|lsbs?|%|pct|ppm|db|k)$", re.I)
-_RUN_ON = re.compile(r"(?<=[A-Za-z])([muµμn]V)$")
+_LAST_WORD = re.compile(
+    r"(?:^|[ _/,.-])([fpnuμmk][vsa]|[nuμm] v|v|[a-z]*(?:volt|second)s?|lsbs?|%|pct|ppm|db|k)$", re.I
+)
+_RUN_ON = re.compile(r"(?<=[A-Za-z])([muμn]V)$")
 # The brackets of `v(out)` or `VT("/out")` hold a node.
 _BRACKETED = re.compile(r"(?!(?:v|vt|vdc|i|abs)\((?!.?v\))[^)]*\)$).*[\[(]([^\d\[\]()\"/]+)[\])]", re.I)
 
@@ -43,7 +46,7 @@ def with_headings(table: Table) -> Table:
 
 def _described(table: Table, place: int) -> Column:
     column = table.columns[place]
-    name = column.name[:256]
+    name = normalize("NFKC", column.name[:256])
     found = _BRACKETED.fullmatch(name) or _LAST_WORD.search(name) or _RUN_ON.search(name)
     unit = column.unit.strip("[]()-") or (found[1] if found else "")
     bounds = BUS_RANGE.fullmatch(name)
@@ -57,7 +60,7 @@ def _described(table: Table, place: int) -> Column:
 
 
 def _role(table: Table, place: int) -> Role:
-    name = table.columns[place].name[:256].casefold()
+    name = normalize("NFKC", table.columns[place].name[:256]).casefold()
     if table.changes_only or not (name or table.is_text):
         return "data"
     cells = [cell for cell in texts(table.head(place)[:16]) if cell]

@@ -52,6 +52,6 @@ def choose(path: Path, names: Sequence[str], wanted: str | None, candidates: Seq
     if len(candidates) == 1:
         return candidates[0]
     offered = [names[place] for place in candidates] or names
-    problem = "several columns fit" if candidates else "no column fits"
+    problem = "several columns fit" if candidates else "no column has values that could be samples"
     way = "its number from 1" if len(set(offered)) < len(offered) else "one"
     raise InputError(f"{path}: {problem}; name {way} with {option}: {listed(offered)}")

@@ -38,9 +38,9 @@ class Top:
         self.rows = {number: row for number, row in rows.items() if any(row)}
 
     def find(self, pattern: str = "", after: int = -1) -> tuple[int, Row]:
-        """The first row below line `after` whose first cell starts with `pattern`, without its empty last cells."""
+        """The first row below line `after` with a cell that matches `pattern`, without its empty last cells."""
         for number, row in self.rows.items():
-            if number > after and re.match(pattern, row[0], re.IGNORECASE):
+            if number > after and re.search(pattern, "\n".join(row), re.IGNORECASE | re.MULTILINE):
                 return number, row[: max(place for place, cell in enumerate(row, 1) if cell)]
         raise InputError(f"{self.path}: found no rows of values")
 

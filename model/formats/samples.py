@@ -119,6 +119,8 @@ def _wide(table: Table) -> Table:
             unit = rest.pop() if len(rest) > len(keys) else table.columns[values[0]].unit
             seen[name, *rest] += 1
             run = (seen[name, *rest], *rest)
+            if not name:
+                continue
             entries.append((run, f"{name} [{unit}]" if unit else name, (line, value)))
             entries += [(run, table.names[at], (line, text)) for at, text in zip(keys, rest, strict=True)]
     return with_headings(runs_table(table.path, entries))

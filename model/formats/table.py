@@ -62,7 +62,7 @@ class Block:
         """One column as finite numbers, in any spelling that `parse_number` knows."""
         cells = self[place]
         if cells.dtype.kind == "S" and (row := thousands_row(cells, self.table.separator)) is not None:
-            problem = "could hold a decimal mark or a thousands separator; save it without thousands separators"
+            problem = "could hold a decimal mark or a thousands separator; save it as CSV with decimal points only"
             self.refuse(np.arange(len(self)) == row, place, problem)
         with np.errstate(over="ignore", invalid="ignore"):
             values = parse_numbers(cells) if cells.dtype.kind == "S" else cells.astype(float)

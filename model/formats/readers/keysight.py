@@ -5,7 +5,7 @@ from pathlib import Path
 from stochadc.model.formats.plain import Top, headed
 from stochadc.model.formats.table import Column, Table
 
-SIGNATURE = rb'(?i)^"?x-axis\W.*\n+"?second\W'
+SIGNATURE = rb'(?i)^[" ]*x-axis\W.*\n\W*second\W'
 
 
 def read(path: Path) -> Table:

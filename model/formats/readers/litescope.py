@@ -1,20 +1,22 @@
 """CSV of LiteScope: names, widths, then binary values. Each sample has two rows, with `scope_clk` 1 and 0."""
 
+import re
 from pathlib import Path
 
 from stochadc.model.formats.plain import Top
 from stochadc.model.formats.table import Column, Table
 
-SIGNATURE = rb'(?i)\bscope_clk\b.*\n+(?:"?[1-9]\d*"?[,;\t|] ?)+$'
+SIGNATURE = rb"(?i)\bscope.clk\b.*\n+(?:[^\d\n]*+[1-9]\d{0,4}\b)+[^\d\n]*$"
 
 
 def read(path: Path) -> Table:
     top = Top(path)
-    line, widths = top.find(r"\d+$")
-    names = top.rows[max((number for number in top.rows if number < line), default=line)]
+    line, names = top.find("^scope.clk$")
+    line, widths = top.find(after=line)
     columns = [
-        Column(name, "falling clock" if name.lower() == "scope_clk" else "data", int(width), "binary")
+        Column(name, "falling clock" if re.fullmatch("(?i)scope.clk", name) else "data", int(width), "binary")
+        if re.fullmatch(r"[1-9]\d{0,4}", width)
+        else Column(name)
         for name, width in zip(names, widths, strict=False)
-        if width.isdecimal() and len(width) < 7
     ]
     return top.table(columns, line)

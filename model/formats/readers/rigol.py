@@ -10,6 +10,6 @@ SIGNATURE = rb'(?i)^"?X\W.*\WStart\W+Increment\b'
 
 def read(path: Path) -> Table:
     top = Top(path)
-    line, names = top.find("X$")
+    line, names = top.find("^Increment$")
     line, units = top.find(after=line)
     return top.table([Column("X", "time"), *headed(names[1:-2], units[1:])], line)

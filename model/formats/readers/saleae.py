@@ -10,5 +10,5 @@ SIGNATURE = rb"\ATime ?\[s\], ?Channel \d"
 
 def read(path: Path) -> Table:
     top = Top(path)
-    line, names = top.find()
+    line, names = top.find("^Channel")
     return top.table([Column(names[0], "time"), *map(Column, names[1:])], line)

@@ -13,7 +13,7 @@ from stochadc.model.formats.table import Column, Table
 
 SIGNATURE = rb"\ATitle:[\s\S]*?^No\. Variables:"
 _HEADER = re.compile(
-    rb"Flags: *(.*?)\s*\n(?:.*\n)*?No\. Points: *(\d+)\s*\n(?:.*\n)*?Variables:\s*\n((?:.*\n)*?)(Binary|Values):\r?\n"
+    rb"Flags: *(.*?)\s*\n(?:.*\n)*?No\. Points: *(\d+)\s*\n(?:.*\n)*?Variables:\s*\n((?:.*\n)*?)(Binary|Values):[ \t\r]*\n"
 )
 _UNITS = {"voltage": "V", "current": "A", "time": "s"}
 
@@ -22,6 +22,8 @@ def read(path: Path) -> Table:
     vectors: dict[Column, list[Floats]] = defaultdict(list)
     data, start = path.read_bytes(), 0
     try:
+        if not _HEADER.search(data):
+            raise ValueError
         while header := _HEADER.search(data, start):
             if b"complex" in header[1]:
                 raise InputError(f"{path}: holds complex values, as of an AC analysis; write real vectors")

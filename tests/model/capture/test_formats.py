@@ -109,3 +109,11 @@ def test_a_second_trigger_in_an_ila_dump_starts_a_window(tmp_path):
     text = (INPUTS / "cap-ila-no-clock.vcd").read_text().replace("#128\n", "#128\n1?\n")
     with pytest.raises(InputError, match="time 128: a new trigger window"):
         list(Capture(written(tmp_path, text), continuous=True).codes())
+
+
+@pytest.mark.parametrize("name", ["litescope", "sigrok", "dsview-even", "digilent-bus", "unrelated-valid"])
+@pytest.mark.parametrize("separator", ",;\t")
+def test_a_tools_file_saved_again_by_a_spreadsheet(tmp_path, name, separator):
+    rows = [line.split(",") for line in (INPUTS / f"cap-{name}.csv").read_text().splitlines()]
+    text = "\r\n".join(separator.join(f'"{cell}"' for cell in row) for row in rows) + "\r\n"
+    assert read(written(tmp_path, "\ufeff" + text)) == SINE

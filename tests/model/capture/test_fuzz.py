@@ -1,8 +1,9 @@
-"""Damaged captures must give samples or a one-line `InputError`. FUZZ_EXAMPLES in the environment runs more of them."""
+"""Damaged files must give samples or a one-line `InputError`. FUZZ_EXAMPLES in the environment runs more of them."""
 
 import io
 import os
 import warnings
+from functools import partial
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from support import make_plan
 
 from stochadc.model.capture import Capture
 from stochadc.model.errors import InputError
+from stochadc.model.formats.samples import read_sample_file
 
 PLAN = make_plan(4, 4)
 VCD = b"""$scope module tb $end $var wire 1 ! clk $end $var wire 16 " bits [15:0] $end $var real 1 % code $end
@@ -35,6 +37,10 @@ SEEDS = [
     *((INPUTS / name).read_bytes() for name in ("ila_no_radix.csv", "changes_only.csv")),
     b"clk valid d0 d1\n0 1 0 1\n1 1 0 1\n0 0 1 1\n1 1 1 1\n",
     b"left;right\n0,5;0x1f\n1,5;0x20\n2;\n",
+    *(file.read_bytes()[:900] for pattern in ("cap-*", "off-*", "*.raw") for file in sorted(INPUTS.glob(pattern))),
+    b"x-axis,1\nsecond,Volt\n0,1.5\n1e-6,2.5\n2e-6,2\n",
+    b" time v(a)\n 0.0e+00  1.0e+00 \n 1.0e+00 -2.0e+00 \n",
+    b"Title: t\nFlags: real\nNo. Variables: 1\nNo. Points: 2\nVariables:\n\t0\tv\tvoltage\nValues:\n 0\t1\n 1\t2\n",
     VCD,
     npy(np.zeros((3, 4, 4), bool)),
     npy(np.arange(6).reshape(3, 2)),
@@ -68,7 +74,17 @@ def outcomes(path):
         assert all(np.isfinite(piece).all() for piece in pieces)
         return pieces
 
-    for reader in (words, codes, lambda: codes(all_columns=True), lambda: codes(column="2", radix="octal")):
+    def samples():
+        volts = read_sample_file(path).volts
+        assert np.isfinite(volts).all()
+        return [volts]
+
+    options = [
+        {"all_columns": True},
+        {"column": "2", "radix": "octal"},
+        {"column": "2:1", "clock": "3", "valid": "none"},
+    ]
+    for reader in (words, codes, samples, *(partial(codes, **chosen) for chosen in options)):
         try:
             with warnings.catch_warnings(action="error"):
                 yield sum(map(len, reader()))

@@ -1,11 +1,16 @@
+import subprocess
+
 import numpy as np
 import pytest
-from capture_support import lines, written
+from capture_support import lines, saved, written
 from support import make_plan
 
+from stochadc.model import golden, signals
 from stochadc.model.capture import read_codes, read_words
+from stochadc.model.chip import Chip
 from stochadc.model.errors import InputError
 from stochadc.model.words import to_integers
+from stochadc.sim.verification import SIMULATORS, verify
 
 PLAN = make_plan(4, 4)
 WORDS = [0x0005, 0x0005, 0x0005, 0x01BF, 0xFFFF, 0xFFFF]
@@ -77,3 +82,38 @@ def test_faults_are_one_line_and_print_nothing(tmp_path, capfd, text, message):
 def test_the_cores_port_is_found_among_its_copies_in_a_bench(tmp_path):
     inner = "$scope module core $end $var wire 16 @ i_bits [15:0] $end $var wire 16 A stage $end $upscope $end\n"
     assert read(tmp_path, dump(WORDS).replace("$upscope", inner + "$upscope", 1)) == WORDS
+
+
+def test_weak_levels_and_words_wider_than_a_float(tmp_path):
+    words = [(1 << size) - 1 for size in (1, 60, 79)]
+    text = dump(words).replace("wire 16", "wire 80").replace("b1 a", "bH a").replace("1!", "H!")
+    assert to_integers(np.concatenate(list(read_words(written(tmp_path, text), make_plan(1, 80))))) == words
+
+
+BENCH = """module tb;
+    reg clk = 0;
+    reg [11:0] code = 0;
+    always #5 clk = !clk;
+    always @(posedge clk) code <= code + 7;
+    initial begin $dumpfile("waves.fst"); $dumpvars; #1000 $finish; end
+endmodule
+"""
+
+
+def test_an_fst_dump_of_icarus(tmp_path):
+    written(tmp_path, BENCH, "tb.v")
+    for command in (["iverilog", "tb.v"], ["vvp", "a.out", "-fst"]):
+        subprocess.run(command, cwd=tmp_path, check=True, capture_output=True, timeout=60)
+    assert np.concatenate(list(read_codes(tmp_path / "waves.fst"))).tolist() == list(range(0, 700, 7))
+
+
+@pytest.mark.parametrize(
+    "simulator",
+    [pytest.param(name, marks=[pytest.mark.verilator] * ("verilator" in name)) for name in SIMULATORS],
+)
+def test_the_waves_of_verify_are_read_back(tmp_path, simulator):
+    words = Chip.draw(PLAN).sample(signals.ramp(-1, 5, 300))
+    waves = tmp_path / "waves.vcd"
+    verify(PLAN, simulator=simulator, capture=saved(tmp_path, words), waves=waves)
+    assert to_integers(np.concatenate(list(read_words(waves, PLAN)))) == to_integers(words)
+    assert np.concatenate(list(read_codes(waves))).tolist() == golden.convert(PLAN, words)[0].tolist()

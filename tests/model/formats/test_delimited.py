@@ -29,6 +29,7 @@ def column(path, name=None):
         ",vos\n0,0.5\n1,-1.25\n2,2\n",
         "# run vos\n1   0.5\n  2 -1.25\n# halfway\n3 2\n",
         "vos\n0,5\n-1,25\n2\n",
+        '"vos"\n"0.5"\n"-1.25"\n"2"\n',
         "adc\n0.5\n-1.25\n2\n",
         "```csv\nvos\n0.5\n-1.25\n2\n```\n",
         "0.5\n-1.25\n2\n",

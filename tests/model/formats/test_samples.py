@@ -154,7 +154,10 @@ def test_files_that_are_refused(name, message):
 @pytest.mark.parametrize(
     ("heading", "scale"),
     [
-        *((heading, 1e3) for heading in ("vos[mV]", "vosmV", "offset in millivolts", "VOS_MV", "v(os) (mV)")),
+        *(
+            (heading, 1e3)
+            for heading in ("vos[mV]", "vosmV", "offset in millivolts", "VOS_MV", "Vos M V", "vos（mV）", "v(os) (mV)")
+        ),
         *((heading, 1e6) for heading in ("vos (µV)", "vos_μV", "Offset / uV")),
         *((heading, 1) for heading in ("vos (Volts)", "vos_V", "v(os)", "vos_a", "offset_in", "VT(/os)")),
     ],
