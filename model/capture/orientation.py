@@ -22,7 +22,7 @@ class OrientationCheck:
         self._lower, self._upper = pack(level < half), pack(level >= plan.levels - half)
         # More than chance or a few dead comparators could tilt a word by.
         self._clear = max(plan.comparators / 16, plan.comparators**0.5)
-        high = plan.redundancy * ladder.law.cdf(np.median(ladder.levels) + ladder.law.median - ladder.levels)
+        high = plan.redundancy * ladder.decisions.cdf(np.median(ladder.decisions.medians))
         self._active = half > 0 and high[:half].sum() - high[-half:].sum() > self._clear
         self._right = self._wrong = self._clearly_wrong = 0
 

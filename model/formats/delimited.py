@@ -15,7 +15,6 @@ import numpy as np
 from stochadc.model.arrays import Ints
 from stochadc.model.errors import InputError
 
-from .names import shown  # noqa: F401
 from .spelled_numbers import characters, is_value
 from .table import HEAD_ROWS, Block, Column, Progress, Table
 

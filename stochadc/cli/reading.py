@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from .common import progress, with_flags
+from .common import progress, show_notes
 
 if TYPE_CHECKING:
     from stochadc.model.capture import Choices, Reading
@@ -58,5 +58,4 @@ def reading_capture(choices: Choices) -> Iterator[Reading]:
     notes: list[str] = []
     with progress("Reading") as advance:
         yield {**choices, "notes": notes, "progress": advance}
-    for note in notes:
-        typer.echo(f"note: {with_flags(note)}", err=True)
+    show_notes(notes)

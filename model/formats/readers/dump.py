@@ -59,6 +59,8 @@ class Dump(Table):
             variables = [variable for variable in waves.all_vars() if not variable.is_string]
         if not variables or (str(waves.file_format).lower() == "vcd" and not ends_with_newline(path)):
             raise InputError(f"{path}: the dump has no signals or no last line end, so it seems cut off")
+        # Verilator lists the top module's ports a second time under `$rootio`.
+        variables = [variable for variable in variables if not variable.full_name.startswith("$rootio.")] or variables
         self._variables = sorted(variables, key=lambda variable: variable.full_name.count("."))
         columns, nets = [], dict[str, Any]()
         for variable in self._variables:

@@ -13,7 +13,8 @@ from stochadc.model.formats.table import Column, Table
 
 SIGNATURE = rb"\ATitle:[\s\S]*?^No\. Variables:"
 _HEADER = re.compile(
-    rb"Flags: *(.*?)\s*\n(?:.*\n)*?No\. Points: *(\d+)\s*\n(?:.*\n)*?Variables:\s*\n((?:.*\n)*?)(Binary|Values):[ \t\r]*\n"
+    rb"Flags: *(.*?)\s*\n(?:.*\n)*?No\. Points: *(\d+)\s*\n(?:.*\n)*?"
+    rb"Variables:\s*\n((?:.*\n)*?)(Binary|Values):[ \t\r]*\n"
 )
 _UNITS = {"voltage": "V", "current": "A", "time": "s"}
 

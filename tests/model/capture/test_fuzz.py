@@ -37,7 +37,11 @@ SEEDS = [
     *((INPUTS / name).read_bytes() for name in ("ila_no_radix.csv", "changes_only.csv")),
     b"clk valid d0 d1\n0 1 0 1\n1 1 0 1\n0 0 1 1\n1 1 1 1\n",
     b"left;right\n0,5;0x1f\n1,5;0x20\n2;\n",
-    *(file.read_bytes()[:900] for pattern in ("cap-*", "off-*", "*.raw") for file in sorted(INPUTS.glob(pattern))),
+    *(
+        file.read_bytes()[:900]
+        for pattern in ("cap-*.csv", "cap-*.vcd", "off-*", "*.raw")
+        for file in sorted(INPUTS.glob(pattern))
+    ),
     b"x-axis,1\nsecond,Volt\n0,1.5\n1e-6,2.5\n2e-6,2\n",
     b" time v(a)\n 0.0e+00  1.0e+00 \n 1.0e+00 -2.0e+00 \n",
     b"Title: t\nFlags: real\nNo. Variables: 1\nNo. Points: 2\nVariables:\n\t0\tv\tvoltage\nValues:\n 0\t1\n 1\t2\n",

@@ -86,7 +86,7 @@ def test_the_cores_port_is_found_among_its_copies_in_a_bench(tmp_path):
 
 def test_weak_levels_and_words_wider_than_a_float(tmp_path):
     words = [(1 << size) - 1 for size in (1, 60, 79)]
-    text = dump(words).replace("wire 16", "wire 80").replace("b1 a", "bH a").replace("1!", "H!")
+    text = dump(words).replace("wire 16", "wire 80").replace("b1 a", f"b{'L' * 79}H a").replace("1!", "H!")
     assert to_integers(np.concatenate(list(read_words(written(tmp_path, text), make_plan(1, 80))))) == words
 
 

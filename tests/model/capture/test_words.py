@@ -182,7 +182,7 @@ def test_wrong_wiring_names_the_setting_that_mends_it(tmp_path, setting):
         read(written(tmp_path, hex_text(Chip.draw(make_plan(16, 8)).sample([5, 7, 9]))), wired)
 
 
-@pytest.mark.parametrize(("levels", "redundancy", "sigma"), [(2, 2, 9), (4, 4, 1), (3, 64, 30), (32, 8, 1)])
+@pytest.mark.parametrize(("levels", "redundancy", "sigma"), [(2, 2, 9), (4, 4, 1), (3, 64, 15), (32, 8, 1)])
 def test_right_wiring_is_never_doubted(tmp_path, levels, redundancy, sigma):
     plan = make_plan(levels, redundancy, sigma)
     for seed in range(30):

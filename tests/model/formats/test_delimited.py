@@ -80,7 +80,7 @@ def test_line_numbers_and_progress_carry_across_blocks(tmp_path, monkeypatch):
     shares = []
     blocks = list(open_table(written(tmp_path, lines(rows, "run,value"))).blocks([1], shares.append))
     assert len(blocks) > 10
-    assert all((block.numbers(1) == 3 * (block.positions - 1)).all() for block in blocks)
+    assert all((block.numbers(1) == 3 * (np.array(block.positions) - 1)).all() for block in blocks)
     assert sum(map(len, blocks)) == 392
     assert shares == sorted(shares) and shares[-1] == 1
 
