@@ -72,13 +72,12 @@ class Banking:
         """The window's lowest level for each value of `Q`, clamped at both ends."""
         return np.array([min(max(q - self.window // 2, 0), self.positions - 1) for q in range(self.levels + 1)])
 
-    @property
-    def sizes(self) -> list[int]:
-        """Selection halves the levels again and again. These are the numbers left after each step."""
-        groups = -(-self.levels // self.window)
-        return (
-            [] if self.fold or self.banked else [self.window << k for k in reversed(range((groups - 1).bit_length()))]
-        )
+    def sizes(self, fabric: Fabric) -> list[int]:
+        """Each step of selection keeps a half of the levels, or a quarter if a LUT can. These are the numbers left."""
+        if self.fold or self.banked:
+            return []
+        halvings, at_once = (-(-self.levels // self.window) - 1).bit_length(), fabric.muxes_per_lut
+        return [self.window << max(0, left - at_once) for left in range(halvings, 0, -at_once)]
 
     @property
     def turns(self) -> int:
@@ -91,15 +90,17 @@ class Banking:
 
     def decoders(self, fabric: Fabric) -> list[Decoder]:
         """For each step, whichever decoder is ready sooner."""
-        steps = []
-        for size in [self.window] if self.fold else self.sizes:
-            # Until the last step, whole groups of n′ levels move together and share one control bit.
+        steps, before = [], 2 * self.window if self.fold else self.levels
+        for size in [self.window] if self.fold else self.sizes(fabric):
+            # Until the last step, whole groups of n′ levels move together and share their control bits.
             stride = 1 if size == self.window else self.window
-            exact = Decoder(_from_upper_half(self.first // stride * stride, size, stride))
-            steps.append(min([exact, *self._rough_decoders(size)], key=lambda decoder: decoder.step_time(fabric)))
+            exact = Decoder(_sources(self.first // stride * stride, before, size, stride))
+            choices = [exact, *self._rough_decoders(before, size)]
+            steps.append(min(choices, key=lambda decoder: decoder.step_time(fabric)))
+            before = size
         return steps + [Decoder(self.first[:, None] % self.window >> turn & 1 == 1) for turn in range(self.turns)]
 
-    def _rough_decoders(self, size: int) -> list[Decoder]:
+    def _rough_decoders(self, before: int, size: int) -> list[Decoder]:
         """Keeping `size` levels leaves room for the window even if `Q` is `size - n′` more than its heavy bits say."""
         if self.rough is None:
             return []
@@ -109,10 +110,13 @@ class Banking:
         if not 0 < len(heavy) <= _MOST_ROUGH_BITS:
             return []
         least = bit_columns(np.arange(1 << len(heavy)), len(heavy)) @ weights[heavy]
-        return [Decoder(_from_upper_half(self.first[np.minimum(least, self.levels)], size), tuple(heavy.tolist()))]
+        return [Decoder(_sources(self.first[np.minimum(least, self.levels)], before, size), tuple(heavy.tolist()))]
 
 
-def _from_upper_half(lowest: Ints, size: int, stride: int = 1) -> Bools:
-    """To keep the `size` levels from `lowest` up, each at its number modulo `size`: which come from the upper half."""
+def _sources(lowest: Ints, before: int, size: int, stride: int = 1) -> Bools:
+    """To keep the `size` levels from `lowest` up, each at its number modulo `size`: which part of `before` each is in.
+
+    The columns are the lowest bit of that for every place, then the next bit.
+    """
     level = lowest[:, None] + (np.arange(0, size, stride) - lowest[:, None]) % size
-    return level // size % 2 == 1
+    return np.hstack([level // size >> bit & 1 == 1 for bit in range(((before - 1) // size).bit_length())])

@@ -10,9 +10,9 @@ from .logic.cell_costs import GATES_PER_LEVEL
 from .logic.compressor import add_up, combine
 from .logic.fabric import Fabric
 from .logic.heap import Heap
-from .logic.lookup import bit_columns, logic_lookup, lookup, table_terms, trailing_zeros
+from .logic.lookup import bit_columns, logic_lookup, lookup
 from .logic.pipeline import Held, Pipeline, Stage
-from .logic.straight_lookup import best_split, straight_lookup
+from .logic.straight_lookup import straight_lookup, table_terms, trailing_zeros
 
 
 class OutputTable(Stage):
@@ -64,8 +64,7 @@ def _absolute(pipeline: Pipeline, plan: Plan, output: AbsoluteTable, index: Held
     start = pipeline.time
     flags = logic_lookup(pipeline, "ends", index, np.column_stack([below, above, output.clips & ~below & ~above]))
     flagged, pipeline.time = pipeline.time, start
-    split = best_split(table, slice(below.sum(), len(table) - above.sum()), pipeline.fabric.lut_inputs)
-    between = straight_lookup(pipeline, "code", index, split, width)
+    between = straight_lookup(pipeline, "code", index, table, slice(below.sum(), len(table) - above.sum()), width)
     pipeline.time = max(pipeline.time, flagged)
     # This level also holds the core's blanking. In cells it is two gates.
     pipeline.spend(2 / GATES_PER_LEVEL if pipeline.fabric.cells else 1, luts=width + 1)

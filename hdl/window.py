@@ -31,35 +31,31 @@ class Window(Stage):
         first = logic_lookup(
             pipeline, "first", coarse, bit_columns(banking.first, (banking.positions - 1).bit_length())
         )
-        placed, stepped = pipeline.time, (-1, 0.0)
+        placed, stepped, decoders = pipeline.time, (-1, 0.0), banking.decoders(fabric)
         self.layout = counts
-        for step, decoder in enumerate(decoders := banking.decoders(fabric)):
+        for step, decoder in enumerate(decoders):
             # Each step's controls are decoded beside the steps before it.
             address = Held("rough", -1, [gather(i_rough, decoder.rough_bits)]) if decoder.rough_bits else coarse
             decoded = _decode(pipeline, f"control{step}_", decoder, address, start)
-            shares_lut = step % fabric.muxes_per_lut and pipeline.time < stepped
+            turn = step - (len(decoders) - banking.turns)
+            shares_lut = turn > 0 and turn % fabric.muxes_per_lut and pipeline.time < stepped
             pipeline.time = max(pipeline.time, stepped)
             if not shares_lut:
                 pipeline.spend(1 + fabric.fan_out(2 * self.layout.width // decoder.rows.shape[1]))
-            stepped, control, width = (
-                pipeline.time,
-                gather(pipeline.fetch(decoded), decoder.distinct[1]),
-                decoder.rows.shape[1],
-            )
+            stepped, control = pipeline.time, gather(pipeline.fetch(decoded), decoder.distinct[1])
             bits, channels = pipeline.fetch(held), self.layout.channels
             planes = [bits[low : low + channels] for low in range(0, len(bits), channels)]
-            if (turn := step - (len(decoders) - banking.turns)) >= 0:
+            if turn >= 0:
                 planes = [choose(control, plane.rotate_right(1 << turn), plane) for plane in planes]
             elif banking.fold:
                 planes = self._unfold(planes, control, redundancy)
             else:
-                size = banking.sizes[step]
-                upper = pipeline.wire(f"upper{step}", join(bit.replicate(size // width) for bit in control))
-                planes = [_halve(plane, upper) for plane in planes]
-                self.layout = replace(self.layout, channels=size)
+                self.layout = replace(self.layout, channels=banking.sizes(fabric)[step])
+                planes = _narrow(pipeline, f"upper{step}", planes, control, self.layout.channels)
             held = pipeline.hold(f"step{step}", join(planes))
-            moved = len(bits) - self.layout.width if self.layout.channels < channels else self.layout.width
-            pipeline.luts += moved // (2 * fabric.muxes_per_lut - 1)
+            # A place that nothing else can fill takes no LUT.
+            choosing = len(bits) - self.layout.width if self.layout.channels < channels else self.layout.width
+            pipeline.luts += 0 if shares_lut else min(choosing, self.layout.width)
         pipeline.time = max(pipeline.time, placed)
         pipeline.end_box()
         outputs = {"o_first": pipeline.fetch(first), "o_window": pipeline.fetch(held)}
@@ -83,8 +79,22 @@ def _decode(pipeline: Pipeline, name: str, decoder: Decoder, address: Held, star
     return pipeline.hold(name, Cat(map(pipeline.fetch, parts)))
 
 
+def _narrow(pipeline: Pipeline, name: str, planes: list[Value], control: Value, size: int) -> list[Value]:
+    """Each plane's `size` places take their bits from the part of it that `control` numbers."""
+    number_bits = ((len(planes[0]) - 1) // size).bit_length()
+    groups = len(control) // number_bits
+    for number in range(number_bits):
+        upper = join(bit.replicate(size // groups) for bit in control.word_select(number, groups))
+        upper = pipeline.wire(f"{name}_{number}", upper)
+        pairs = range(0, len(planes[0]), 2 * size)
+        planes = [join(_halve(plane[low : low + 2 * size], upper) for low in pairs) for plane in planes]
+    return planes
+
+
 def _halve(plane: Value, upper: Value) -> Value:
     """Each place takes its bit from the upper half where `upper` says so and the upper half reaches that far."""
     size, paired = len(upper), len(plane) - len(upper)
+    if paired <= 0:
+        return plane
     mask = Cat(upper[:paired], Const(0, size - paired))
     return choose(mask, plane[size:], plane[:size])

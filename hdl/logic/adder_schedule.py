@@ -57,7 +57,8 @@ def fill_clock(
         while len(waiting) >= (count := 3 - half - (plus_one := bool(constant >> column & 1))):
             cost = _cost(costs, count)
             inputs = tuple(heapq.heappop(waiting) for _ in range(count))
-            start, layer = inputs[-1].ready, 1 + max(bit.layer for bit in inputs)
+            start = max(inputs[-1].ready, inputs[1].ready + costs.heavy_input) if count == 3 else inputs[-1].ready
+            layer = 1 + max(bit.layer for bit in inputs)
             if start + max(cost.sum, cost.carry) > depth:
                 waiting += inputs
                 finished = False

@@ -26,6 +26,7 @@ class CellCosts:
     input_delay: float  # by which an input comes after a flip-flop's output would
     full_adder: AdderCost
     half_adder: AdderCost
+    heavy_input: float  # the delays are into a full adder's lightest input, and its other two take this much longer
     flip_flop: float
     nand: float
     xor: float
@@ -40,7 +41,9 @@ class CellCosts:
         nand = nand_cell.area if nand_cell else 2 * library.inverter.area
         xor = xor_cell.area if xor_cell else _XOR_GATES * nand
         and_or = library.gate(lambda a, b, c, d: ~(a & b | c & d))
-        adder_load = _input_load(library, library.full_adder) if library.full_adder else library.typical_load
+        light, *_, heavy = (
+            _input_loads(library, library.full_adder) if library.full_adder else [library.typical_load] * 2
+        )
 
         def delay(cell: Cell, output: int, load: float) -> float:
             """In a chain of such cells, where each has the transition time of the one before."""
@@ -55,16 +58,17 @@ class CellCosts:
         xor_delay = delay(xor_cell, 0, library.typical_load) if xor_cell else 1
         full_gates = AdderCost(2 * xor + _MAJORITY_GATES * nand, 2 * xor_delay, 1)
         half_gates = AdderCost(xor + 1.5 * nand, xor_delay, 2 / GATES_PER_LEVEL)
-        full_adder = adder(library.full_adder, full_gates, adder_load)
+        full_adder = adder(library.full_adder, full_gates, light)
         # The last adder of a clock drives only a flip-flop, and so is quicker.
-        spared = full_adder.sum - adder(library.full_adder, full_gates, _input_load(library, flip_flop)).sum
-        to_output_ns = flip_flop.delay(slew, adder_load)
+        spared = full_adder.sum - adder(library.full_adder, full_gates, *_input_loads(library, flip_flop)).sum
+        to_output_ns = flip_flop.delay(slew, light)
         return cls(
             level_ns=level_ns,
             register_ns=to_output_ns + flip_flop.setup(slew, slew) - spared * level_ns,
             input_delay=max(0, INPUT_DELAY - to_output_ns) / level_ns,
             full_adder=full_adder,
             half_adder=adder(library.half_adder, half_gates, library.typical_load),
+            heavy_input=adder(library.full_adder, full_gates, heavy).sum - full_adder.sum,
             flip_flop=flip_flop.area,
             nand=nand,
             xor=xor,
@@ -75,8 +79,8 @@ class CellCosts:
 
     def depth(self, mhz: float) -> float:
         """The levels of logic in one clock, but never fewer than the longest step that cannot be cut."""
-        return max((1000 / mhz - self.register_ns) / self.level_ns, 2, self.full_adder.sum)
+        return max((1000 / mhz - self.register_ns) / self.level_ns, 2, self.full_adder.sum + self.heavy_input)
 
 
-def _input_load(library: Library, cell: Cell) -> float:
-    return max(map(cell.capacitance, cell.inputs)) + library.wire(1)
+def _input_loads(library: Library, cell: Cell) -> list[float]:
+    return sorted(cell.capacitance(pin) + library.wire(1) for pin in cell.inputs)

@@ -1,8 +1,6 @@
 # amaranth: UnusedElaboratable=no
 """Constant tables, in pipelined logic or in block RAM."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from amaranth import Cat, Const, Module, Value
 from amaranth.lib.memory import Memory
@@ -12,8 +10,6 @@ from stochadc.model.words import pack, to_integers
 
 from .bits import choose, gather
 from .diagram import diagram_of
-from .fabric import Fabric
-from .heap import Heap, Layout
 from .pipeline import Held, Pipeline
 
 _RAM_ROW = 16
@@ -47,58 +43,6 @@ def logic_lookup(pipeline: Pipeline, name: str, address: Held, rows: Bools, used
             zeros, ones = (gather(source, side) for side in zip(*decision.choices, strict=True))
             nodes = pipeline.hold(label, place.wire(label, choose(pipeline.fetch(address)[decision.bit], ones, zeros)))
     return pipeline.hold(name, gather(with_constants(pipeline), diagram.outputs))
-
-
-def table_terms(
-    pipeline: Pipeline, name: str, address: Held, values: Ints, width: int, *, ignored_bits: int = 0
-) -> list[tuple[Heap, int]]:
-    """Terms that add up to `values[address]` modulo `2**width`, but perhaps for its `ignored_bits` lowest bits.
-
-    A table that is nearly a straight line is smaller in logic as that line plus a table of what is left.
-    """
-    addresses, truncated = np.arange(len(values)), values >> ignored_bits << ignored_bits
-    splits = [_Split(0, 0, truncated)]
-    if len(steps := np.unique(np.diff(values))) == 1 and steps[0] > 0:
-        splits.append(_Split(int(steps[0]), int(values[0]), np.zeros_like(values)))
-    if not pipeline.fabric.in_ram(len(values)):
-        middle = truncated[len(values) // 4 : len(values) - len(values) // 4]
-        # Low bits that are zero throughout the table must stay so.
-        unit = 1 << trailing_zeros(truncated)
-        below = unit * int((middle[-1] - middle[0]) // max(1, len(middle) - 1) // unit)
-        for slope in (below, below + unit) if below >= 0 else ():
-            rest = truncated - slope * addresses
-            splits.append(_Split(slope, int(rest.min()), rest - rest.min()))
-    best = min(splits, key=lambda split: split.luts(pipeline.fabric, width))
-    columns, rows = best.rows(width)
-    rest_heap = Heap(Layout(columns, offset=best.floor), lookup(pipeline, name, address, rows))
-    return [(rest_heap, 1), (Heap.binary(address), best.slope)]
-
-
-def trailing_zeros(values: Ints) -> int:
-    """How many low bits are zero in every value."""
-    used = int(np.bitwise_or.reduce(values))
-    return (used & -used or 1).bit_length() - 1
-
-
-@dataclass(frozen=True)
-class _Split:
-    """A table as `floor + slope × address + rest[address]`."""
-
-    slope: int
-    floor: int
-    rest: Ints
-
-    def rows(self, width: int) -> tuple[tuple[int, ...], Bools]:
-        """The bit columns of `rest` that are not always zero."""
-        rows = bit_columns(self.rest, width)
-        columns = np.flatnonzero(rows.any(axis=0))
-        return tuple(columns.tolist()), rows[:, columns]
-
-    def luts(self, fabric: Fabric, width: int) -> int:
-        columns, rows = self.rows(width)
-        address_bits = (len(rows) - 1).bit_length()
-        summands = len(columns) + self.slope.bit_count() * address_bits + (self.floor % (1 << width)).bit_count()
-        return diagram_of(rows, fabric.lut_inputs).luts + 2 * summands
 
 
 def _ram_lookup(pipeline: Pipeline, name: str, address: Held, rows: Bools) -> Held:

@@ -10,8 +10,9 @@ from stochadc.hdl.counts import Counts
 from stochadc.hdl.families import FAMILIES, fabric_of
 from stochadc.hdl.logic.compressor import add_up, combine
 from stochadc.hdl.logic.heap import Heap, Layout
-from stochadc.hdl.logic.lookup import bit_columns, lookup, table_terms
+from stochadc.hdl.logic.lookup import bit_columns, lookup
 from stochadc.hdl.logic.pipeline import Pipeline, Stage
+from stochadc.hdl.logic.straight_lookup import table_terms
 
 fabrics = st.builds(
     replace,

@@ -23,7 +23,10 @@ def test_a_straightened_table_rises_keeps_its_budget_and_takes_less_logic(levels
     indices = np.rint(np.interp(inputs, ideal, np.arange(len(ideal)))).astype(int)
     assert np.mean((codes - ideal)[indices] ** 2) < 1.02 * ALLOWED
     used = slice(indices[0], indices[-1] + 1)
-    straight, rounded = (best_split(table, used, 4).luts(4) for table in (codes, np.rint(ideal).astype(int)))
+    straight, rounded = (
+        best_split(table, used, width=code_bits, lut_inputs=4).luts(code_bits, 4)
+        for table in (codes, np.rint(ideal).astype(int))
+    )
     assert straight < 0.8 * rounded
 
 
