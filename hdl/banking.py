@@ -77,7 +77,9 @@ class Banking:
         if self.fold or self.banked:
             return []
         halvings, at_once = (-(-self.levels // self.window) - 1).bit_length(), fabric.muxes_per_lut
-        return [self.window << max(0, left - at_once) for left in range(halvings, 0, -at_once)]
+        # The last step waits longest for its controls, so few levels should be left for it.
+        early = [self.window << max(1, left - at_once) for left in range(halvings, 1, -at_once)]
+        return early + [self.window] * (halvings > 0)
 
     @property
     def turns(self) -> int:

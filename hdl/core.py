@@ -11,7 +11,6 @@ from .calibration import calibration_of
 from .calibration.mask import LoadableMask
 from .calibration.ports import CalibrationPorts
 from .calibration.tables import LoadableTables
-from .families import fabric_of
 from .lane import Lane
 from .logic.ports import forward
 from .output_table import OutputTable
@@ -33,16 +32,13 @@ class Core(CalibrationPorts, wiring.Component):
     def __init__(self, source: PlanLike) -> None:
         self.plan = plan = compile_plan(source)
         self.lanes = [Lane(plan) for _ in range(plan.lanes)]
-        backend, index_latency = plan.spec.backend, self.lanes[0].latency
+        index_latency = self.lanes[0].latency
         self.calibration = calibration_of(plan, index_latency=index_latency)
         self._tables: list[OutputTable] = []
         if isinstance(self.calibration, LoadableTables):
             self.latency = index_latency + self.calibration.latency + 1
         else:
-            fabric = fabric_of(backend)
-            self._tables = [
-                OutputTable(fabric, plan, index_bits=len(lane.o_index), start=lane.end) for lane in self.lanes
-            ]
+            self._tables = [lane.output_table() for lane in self.lanes]
             self.latency = index_latency + self._tables[0].latency + 1
         members = {
             "i_valid": In(1),

@@ -19,6 +19,7 @@ from .input_stage import InputStage
 from .logic.bits import gather, transpose
 from .logic.heap import Heap, Layout
 from .logic.pipeline import Held, Pipeline, Stage, start_of
+from .output_table import OutputTable
 from .position import Position
 from .votes import Votes
 from .weighted_sum import WeightedSum, needs_order
@@ -86,6 +87,11 @@ class Lane(Stage):
         super().__init__(
             pipeline, {"i_bits": i_bits, "i_mask": i_mask}, {"o_index": pipeline.fetch(index), "o_first": o_first}
         )
+
+    def output_table(self) -> OutputTable:
+        """A table that takes this lane's outputs, in their form and at their time."""
+        fabric = fabric_of(self._plan.spec.backend)
+        return OutputTable(fabric, self._plan, index_bits=len(self.o_index), start=self.end)
 
     def _votes(self, bits: Held, levels: range) -> Held:
         size, voters = self._plan.redundancy, self._plan.voters

@@ -14,7 +14,6 @@ from stochadc.hdl.logic.liberty import read_liberty
 from stochadc.hdl.logic.liberty.cells import Cell, Library
 from stochadc.hdl.logic.pipeline import Stage
 from stochadc.hdl.logic.shared_modules import SharedModules
-from stochadc.hdl.output_table import OutputTable
 from stochadc.model.compiler import PlanLike, compile_plan
 from stochadc.model.errors import InputError
 from stochadc.model.plan import Plan
@@ -81,9 +80,8 @@ def _register_bits(fragment: Fragment) -> int:
 
 def planned_stages(source: PlanLike) -> dict[str, Stage]:
     """One lane's stages by name. The lane itself holds the registers that match their latencies."""
-    lane = Lane(plan := compile_plan(source))
-    table = OutputTable(fabric_of(plan.spec.backend), plan, index_bits=len(lane.o_index), start=lane.end)
-    return lane.stages | {"output_table": table, "matching": lane}
+    lane = Lane(source)
+    return lane.stages | {"output_table": lane.output_table(), "matching": lane}
 
 
 def estimate_cells(source: PlanLike) -> int:
