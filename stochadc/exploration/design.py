@@ -22,7 +22,6 @@ from stochadc.model.output_files import PathName, replacing
 from stochadc.model.plan import Plan
 
 from .comparator_size import best_size, flash_converters
-from .costs import backend_cost
 from .design_file import spec_text
 from .design_search import Search
 from .design_summary import design_summary
@@ -53,22 +52,22 @@ class Candidate:
         return f"{self.plan.levels} x {self.plan.redundancy} {style}"
 
     @cached_property
+    def estimates(self) -> dict[str, float]:
+        """The area and the energy with a cell library, and otherwise the backend's cells."""
+        return self.requirement.prices.estimates(self.plan)
+
+    @property
     def cells(self) -> int:
-        """The backend's, estimated."""
         return estimate_cells(self.plan)
 
     @cached_property
     def latency(self) -> int:
         return Core(self.plan).latency
 
-    @cached_property
-    def backend_cost(self) -> float:
-        return backend_cost(self.plan) if self.plan.spec.backend.liberty else self.cells
-
     @property
     def cost(self) -> float:
         """Of the comparators and the backend: in µm² with a cell library, and otherwise in cells."""
-        return self.requirement.prices.total(self.plan, self.backend_cost)
+        return self.estimates.get("area_um2") or self.requirement.prices.total(self.plan, self.estimates["cells"])
 
     def figures(self) -> dict[str, Any]:
         plan, need, median = self.plan, self.requirement, self.enobs.median.value
@@ -90,10 +89,7 @@ class Candidate:
             "yield": self.enobs.share_reaching(need.bits).value,
         }
         figures |= {"sine_sndr_db": float(sndr_of(median))} if need.sine else {"ramp_enob": median}
-        areas = {"backend_area_um2": self.backend_cost, "area_um2": self.cost}
-        return (
-            figures | (areas if plan.spec.backend.liberty else {"cells": self.cells}) | need.prices.energy_figures(plan)
-        )
+        return figures | self.estimates
 
 
 @dataclass(frozen=True, eq=False, repr=False)

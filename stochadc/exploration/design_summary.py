@@ -19,7 +19,7 @@ Row = dict[str, Any]
 
 def design_summary(result: Design) -> str:
     figures = [one.figures() for one in result.candidates]
-    columns = _columns(result.requirement, figures[0])
+    columns = _columns(result.requirement)
     rows = [["", *columns]]
     for one, row in zip(result.candidates, figures, strict=True):
         label = ", ".join(["chosen"] * (one is result.chosen) + ["flash"] * (one is result.flash))
@@ -28,7 +28,7 @@ def design_summary(result: Design) -> str:
     return "\n".join([*("  ".join(map(str.rjust, row, widths)) for row in rows), "", *_notes(result)])
 
 
-def _columns(need: Requirement, shown: Row) -> dict[str, Callable[[Row], str]]:
+def _columns(need: Requirement) -> dict[str, Callable[[Row], str]]:
     columns: dict[str, Callable[[Row], str]] = {"array": "{levels} x {redundancy}".format_map}
     columns["comparators"] = "{comparators}".format_map
     if need.pelgrom or need.size != 1:
@@ -38,10 +38,9 @@ def _columns(need: Requirement, shown: Row) -> dict[str, Callable[[Row], str]]:
     columns["code bits"] = "{code_bits}".format_map
     if need.base.backend.liberty:
         columns |= {"backend um2": "{backend_area_um2:.0f}".format_map, "total um2": "{area_um2:.0f}".format_map}
+        columns["pJ"] = "{pj_per_sample:.3g}".format_map
     else:
         columns |= {"cells": "{cells}".format_map, "cost": "{cost:.0f}".format_map}
-    if "comparator_pj_per_sample" in shown:
-        columns["comparator pJ"] = "{comparator_pj_per_sample:.3g}".format_map
     columns["latency"] = "{latency}".format_map
     columns |= {"SNDR": "{sine_sndr_db:.1f}".format_map} if need.sine else {"ENOB": "{ramp_enob:.2f}".format_map}
     return columns | {"yield": "{yield:.1%}".format_map}
@@ -51,8 +50,9 @@ def _notes(result: Design) -> list[str]:
     need = result.chosen.requirement
     backend, ladder = need.base.backend, need.ladder
     if backend.liberty:
-        counted = "" if need.comparator_area else " The total leaves the comparators out; give `comparator_area`."
-        notes = [f"Areas are estimated for {backend.mhz:g} MHz, before layout.{counted}"]
+        notes = [f"Area and energy a sample are estimated for {backend.mhz:g} MHz, before layout."]
+        for name, value in (("area", need.comparator_area), ("energy", need.comparator_energy)):
+            notes += [f"The comparators' {name} is left out; give `comparator_{name}`."] * (value is None)
     else:
         notes = [
             f"Cells are estimated for {backend.family}. The cost adds {need.comparator_cost:g} for each comparator."

@@ -101,6 +101,7 @@ class Sweep:
             lines.append(f"{self.area_label:>18}  {accuracy:>10}  on the frontier (simulated)")
             lines += [f"{row[self.area]:18.0f}  {score:10.3g}  {self.label(row)}" for row, score in self.frontier]
         lines += [f"failed: {self.label(row)}: {row['failure']}" for row in self.failures[:_MOST_LISTED]]
+        lines += list(dict.fromkeys(row["note"] for row in self.rows if "note" in row))[:_MOST_LISTED]
         return "\n".join(lines)
 
     def plot(self) -> Figure:
@@ -142,9 +143,9 @@ def sweep(
 ) -> Sweep:
     """Measure `spec` under every combination in `grid`, as in `{"array.redundancy": [8, 16]}`, each from `seed`.
 
-    `synth` names a family to synthesize for. With a cell library the area is in µm², and includes `comparator_area`
-    for each comparator. Points that the `journal` file holds are not measured again. `outputs` names files that the
-    caller will write, so that one which would replace an input is refused before the work.
+    `synth` names a family to synthesize for. With a cell library the area is in µm², and `comparator_area` and
+    `comparator_energy` are added for each comparator. Points that the `journal` file holds are not measured again.
+    `outputs` names files that the caller will write: one that would replace an input is refused before the work.
 
     The work runs on the Dask cluster at `scheduler`, or else in `workers` new processes, so a script must call this
     under `if __name__ == "__main__":`.

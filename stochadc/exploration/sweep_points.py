@@ -12,18 +12,17 @@ from typing import Any
 
 from stochadc import __version__
 from stochadc.hdl.synthesis import synthesize
+from stochadc.hdl.synthesis.cells import CellSynthesis
 from stochadc.model.errors import InputError
 from stochadc.model.evaluation import evaluate
 from stochadc.model.spec import Spec
 from stochadc.model.statistics.offsets import offset_law
 
-from .costs import Prices, backend_cost
+from .costs import Prices
 
 # Each dotted key, or tuple of keys that change together, and its values.
 Grid = Mapping[Any, Sequence[Any]]
 MAX_POINTS = 100_000
-# An FPGA has the first five, and a cell library all but the LUTs and the RAMs.
-_SYNTHESIZED = ("cells", "luts", "flip_flops", "block_rams", "mhz", "area_um2", "pj_per_sample")
 
 
 def parse_axes(texts: Iterable[str]) -> Grid:
@@ -108,16 +107,16 @@ def measure(point: Point) -> dict[str, Any]:
     plan, prices = result.plan, point.prices
     figures = {name: value for name, value in result.figures().items() if not isinstance(value, list | dict)}
     figures |= {f"{effect}_cost_bits": bits.value for effect, bits in result.error_budget.items()}
-    figures |= {"comparators": plan.comparators, "family": plan.spec.backend.family} | prices.energy_figures(plan)
-    if plan.spec.backend.liberty:
-        figures["estimated_area_um2"] = prices.total(plan, backend_cost(plan))
-    else:
-        figures["estimated_cells"] = backend_cost(plan)
+    figures |= {"comparators": plan.comparators, "family": plan.spec.backend.family}
+    figures |= {f"estimated_{name}": value for name, value in prices.estimates(plan).items()}
     if point.synth:
         synthesis = synthesize(plan)
-        figures |= {name: getattr(synthesis, name) for name in _SYNTHESIZED if hasattr(synthesis, name)}
-        if "area_um2" in figures:
-            figures |= {"backend_area_um2": figures["area_um2"], "area_um2": prices.total(plan, figures["area_um2"])}
+        figures |= {name: getattr(synthesis, name) for name in ("cells", "flip_flops", "mhz")}
+        if isinstance(synthesis, CellSynthesis):
+            figures |= prices.figures(plan, synthesis.area_um2, synthesis.pj_per_sample)
+        else:
+            figures |= {"luts": synthesis.luts, "block_rams": synthesis.block_rams}
+    figures |= {"note": "; ".join(plan.ladder.notes)} if plan.ladder.notes else {}
     return figures
 
 

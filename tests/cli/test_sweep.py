@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from distributed import LocalCluster
-from support import make_spec, run_cli
+from support import OSU_CELLS, make_spec, run_cli
 
 from stochadc.exploration.sweep import Sweep, sweep
 from stochadc.exploration.sweep_points import grid_changes, parse_axes
@@ -56,6 +56,22 @@ def test_an_edited_offsets_file_is_measured_again_and_synthesis_is_joined(tmp_pa
         results += sweep(spec, {"array.redundancy": [2]}, journal=journal, synth="generic", **QUICK).rows
     assert results[1]["offset_sigma"] == pytest.approx(2 * results[0]["offset_sigma"])
     assert results[1]["cells"] > results[1]["flip_flops"] > 6
+
+
+def test_with_a_cell_library_the_frontier_goes_by_the_whole_area():
+    spec = make_spec(4, 2, liberty=OSU_CELLS, mhz=100)
+    result = sweep(spec, {"array.redundancy": [3]}, comparator_area=50, synth="generic", workers=1, **QUICK)
+    (row,) = result.rows
+    assert row["area_um2"] == pytest.approx(row["backend_area_um2"] + 12 * 50)
+    assert row["estimated_area_um2"] == pytest.approx(row["estimated_backend_area_um2"] + 12 * 50)
+    assert result.plot().axes[0].get_xlabel() == "area µm²" and len(repr(result)) < 80
+
+
+def test_a_file_that_only_one_point_reads_is_not_replaced(tmp_path):
+    (offsets := tmp_path / "runs.csv").write_text("0.1")
+    grid = {("offsets.sigma", "offsets.file"): [("default", str(offsets))]}
+    with pytest.raises(InputError, match="would replace an input"):
+        sweep(SPEC, grid, outputs=[offsets])
 
 
 def test_a_worker_that_dies_loses_only_its_own_job():

@@ -4,10 +4,11 @@ import tomllib
 import numpy as np
 import pytest
 from independent_chip import plain_scores
+from support import OSU_CELLS
 
 from stochadc.exploration.design import Requirement, design
-from stochadc.exploration.design_search import Option, Search
-from stochadc.exploration.geometry import Geometry
+from stochadc.exploration.design_search import Search
+from stochadc.hdl.synthesis import synthesize
 from stochadc.model.errors import CheckError, InputError
 
 
@@ -97,11 +98,16 @@ def test_the_size_search_sets_a_conventional_flash_beside_its_choice(comparator_
     assert true_yield(flash, {"sigma": 0.1 / (flash.requirement.size / 2) ** 0.5}) < 0.88
 
 
-def test_pruned_comparators_take_no_energy():
-    need = requirement(calibrated=True, comparator_energy=0.5, size=2)
-    search = Search(need, 0)
-    plan, _ = search.confirm(Option(Geometry(20, 3), "prune"))
-    assert need.prices.energy_figures(plan) == {"comparator_pj_per_sample": plan.spec.backend.keep}
+def test_on_standard_cells_a_tables_storage_loses_to_a_mask(tmp_path):
+    cells = {"liberty": OSU_CELLS, "mhz": 200, "comparator_area": 150, "comparator_energy": 0.5}
+    result = design(requirement(4.5, calibrated=True, **cells))
+    chosen = result.figures()
+    assert chosen["calibration"] == "prune" and chosen["runners_up"][0]["calibration"] == "table"
+    assert chosen["area_um2"] == pytest.approx(chosen["backend_area_um2"] + 150 * chosen["comparators"])
+    assert chosen["pj_per_sample"] == pytest.approx(chosen["backend_pj_per_sample"] + 0.5 * chosen["keep"])
+    result.save(tmp_path / "adc.toml")
+    assert synthesize(tmp_path / "adc.toml").area_um2 == pytest.approx(chosen["backend_area_um2"], rel=0.15)
+    assert "total um2" in result.summary()
 
 
 @pytest.mark.parametrize(
