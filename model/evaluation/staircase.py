@@ -22,7 +22,7 @@ _MOST_COUNTS = 1 << 20
 # Work is counted in random draws, of some 20 ns. These are the costs of a staircase, and of each step in it.
 _STAIRCASE_WORK, _STEP_WORK = 10_000, 6
 _FEWEST_SAMPLES, _MOST_SAMPLES, _SAMPLING_WORK = 512, 4096, 1 << 19
-# A noisy chip is measured over about this many independent stretches of its range. Some 0.02 bit of scatter is left.
+# A noisy chip is measured over about this many independent stretches of its range. Some 0.03 bit of scatter is left.
 _NOISY_STRETCHES = 1500
 
 
@@ -62,7 +62,7 @@ def sine_sndr_db(chip: Chip, samples: int | None = None) -> float:
 def staircase(chip: Chip, *, sine: bool = False, samples: int | None = None) -> Staircase:
     """The chip over its range: every step, or else `samples` inputs where noise or size makes that quicker."""
     plan, directions = chip.plan, (1, -1) if chip.timing else (0,)
-    samples = samples or affordable_samples(chip, _SAMPLING_WORK, _FEWEST_SAMPLES)
+    samples = samples or _samples(chip)
     repeats = ceil(_noise_draws(chip) / len(directions))
     stepping_work = repeats * len(directions) * (_STAIRCASE_WORK + _STEP_WORK * plan.comparators)
     if _too_wide(plan) or (chip.noisy and stepping_work > 2 * samples * _sample_work(chip)):
@@ -107,15 +107,10 @@ def outputs(chip: Chip, volts: Floats) -> tuple[Ints, Ints]:
     return index, code
 
 
-def affordable_samples(chip: Chip, work: int, fewest: int) -> int:
-    """How many inputs this much work can take through the chip."""
-    return int(np.clip(work // _sample_work(chip), fewest, _MOST_SAMPLES))
-
-
 def staircase_work(chip: Chip) -> float:
     """About what `staircase` costs, in random draws."""
     stepping = max(_noise_draws(chip), 1 + bool(chip.timing)) * (_STAIRCASE_WORK + _STEP_WORK * chip.plan.comparators)
-    sampling = affordable_samples(chip, _SAMPLING_WORK, _FEWEST_SAMPLES) * _sample_work(chip)
+    sampling = _samples(chip) * _sample_work(chip)
     return sampling if _too_wide(chip.plan) else min(stepping, 2 * sampling) if chip.noisy else stepping
 
 
@@ -145,6 +140,12 @@ def _noise_draws(chip: Chip) -> int:
         return 1
     stretches = min(chip.plan.comparators, chip.plan.ladder.span / np.max(chip.noise))
     return ceil(_NOISY_STRETCHES / stretches)
+
+
+def _samples(chip: Chip) -> int:
+    """As many as time allows. Small chips differ so much from each other that eight for each step will do."""
+    enough = np.clip(8 * chip.plan.comparators, 2 * _FEWEST_SAMPLES, _MOST_SAMPLES)
+    return int(np.clip(_SAMPLING_WORK // _sample_work(chip), _FEWEST_SAMPLES, enough))
 
 
 def _sample_work(chip: Chip) -> float:

@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 """From a requirement to the cheapest array and backend that meet it.
 
 The bound and the forecast size the ladders, the area estimate prices their backends, and the bit-true model confirms

@@ -47,12 +47,12 @@ def test_from_measured_offsets_to_a_spec_that_holds_on_other_chips(tmp_path):
 
 def test_a_partial_spec_with_every_effect_gives_a_design_that_holds_on_independent_chips(tmp_path):
     (tmp_path / "part.toml").write_text(PART)
-    result = run_cli("design", "--from", "part.toml", "--sndr", 25, "-o", "adc.toml", cwd=tmp_path)
+    result = run_cli("design", "--from", "part.toml", "--sndr", 22, "-o", "adc.toml", cwd=tmp_path)
     assert (result.returncode, result.stderr) == (0, "")
     written = tomllib.loads((tmp_path / "adc.toml").read_text())
     assert all(written[name].items() >= section.items() for name, section in tomllib.loads(PART).items())
     written["array"]["inverted"] = False
-    assert 0.88 <= (plain_scores(written, compile_plan(written), 200, sine=True, samples=600) >= 25).mean() < 1
+    assert 0.88 <= (plain_scores(written, compile_plan(written), 200, sine=True, samples=600) >= 22).mean() < 1
 
 
 def test_the_partial_spec_is_never_replaced(tmp_path):

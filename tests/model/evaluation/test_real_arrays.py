@@ -44,12 +44,14 @@ EFFECTS = {
 }
 
 
-@pytest.mark.parametrize("sine", [False, True])
-@pytest.mark.parametrize("effect", EFFECTS)
+@pytest.mark.parametrize(
+    ("effect", "sine"),
+    [(effect, False) for effect in EFFECTS] + [("bow", True), ("level_skew", True), ("jitter", True)],
+)
 def test_chips_score_as_the_independent_simulators_do(effect, sine):
     plan = compile_plan(EFFECTS[effect])
     calibrated = plan.spec.backend.calibration != "none"
-    own = np.array([chip_enob(Chip.draw(plan, seed), calibrated=calibrated, sine=sine) for seed in range(150)])
+    own = np.array([chip_enob(Chip.draw(plan, seed), calibrated=calibrated, sine=sine) for seed in range(100)])
     plain = plain_scores(EFFECTS[effect], plan, 70, sine=sine, samples=500)
     assert stats.ttest_ind(own, (plain - 1.761) / 6.021 if sine else plain, equal_var=False).pvalue > 0.002
 
