@@ -117,6 +117,11 @@ class Banks(Stage):
         return merged
 
 
+def selection_levels(fabric: Fabric, size: int) -> float:
+    """In cells, the levels of logic from the steps through the first gates that they control."""
+    return _LIVE_LEVELS + fabric.fan_out(size) + 1
+
+
 def _any_of(words: list[Value]) -> Value:
     """Their OR, two by two, which synthesis maps to AND-OR cells. From a chain it makes a quarter more area."""
     while len(words) > 1:

@@ -10,7 +10,7 @@ from stochadc.model.compiler import PlanLike, compile_plan
 from stochadc.model.plan import PrunedCount
 
 from .banking import Banking
-from .banks import Banks
+from .banks import Banks, selection_levels
 from .coarse import Coarse
 from .counts import Counts
 from .families import fabric_of
@@ -170,14 +170,27 @@ class Lane(Stage):
 
         So the bits themselves are selected if `Q` is ready within their clock, and else their counts.
         """
-        first, steps = self._add("position", Position(self._fabric, banking, start=coarse.ready), i_coarse=coarse)
-        if steps.cycle == bits.cycle and (banks := self._banks(steps, bits)).latency == 0:
+        now, afresh = (Position(self._fabric, banking, start=start) for start in (coarse.ready, 0))
+        if self._crosses_a_clock(now) and not self._crosses_a_clock(afresh):
+            # Q has fewer bits to keep than anything that is decoded from it.
+            self._pipeline.cycle = coarse.cycle + 1
+            now, coarse = afresh, Held("coarse", coarse.cycle + 1, [self._pipeline.fetch(coarse)])
+        first, steps = self._add("position", now, i_coarse=coarse)
+        if steps.cycle == bits.cycle and not self._crosses_a_clock(now):
+            banks = self._banks(steps, bits)
             return Heap.binary(first), self._for_the_sum(self._add("banks", banks, i_steps=steps, i_bits=bits)[0])
         counts = self._probe("counts", self._count(bits, banking.levels))
         by_level = _transposed(counts.bits, len(counts.layout.columns))
         [live] = self._add("banks", self._banks(steps, by_level), i_steps=steps, i_bits=by_level)
         return Heap.binary(first), Heap(
             replace(counts.layout, channels=banking.window), _transposed(live, banking.window)
+        )
+
+    def _crosses_a_clock(self, position: Position) -> bool:
+        """Whether a register would come between `Q` and the first gates that select by it."""
+        return (
+            bool(position.latency)
+            or position.end + selection_levels(self._fabric, self._plan.redundancy) > self._fabric.depth
         )
 
     def _sum(self, window: Heap, first: Heap) -> Held:

@@ -6,7 +6,7 @@ import numpy as np
 
 from .arrays import Floats, Ints
 
-_MOST_TERMS = 4
+_MOST_TERMS = 6
 _MOST_GUARD_BITS = 3
 
 
@@ -37,7 +37,7 @@ class ShiftLine:
 
     def summands(self, entries: int) -> int:
         """The bits that there are to add."""
-        return sum((entries - 1).bit_length() + min(shift, 0) for shift, _ in self.terms)
+        return sum(max(0, (entries - 1).bit_length() + min(shift, 0)) for shift, _ in self.terms)
 
 
 def lines_near(values: Ints | Floats, entries: int) -> list[ShiftLine]:
@@ -45,7 +45,7 @@ def lines_near(values: Ints | Floats, entries: int) -> list[ShiftLine]:
     middle = values[len(values) // 4 : len(values) - len(values) // 4]
     slope = max(0.0, np.polyfit(np.arange(len(middle)), middle, 1)[0]) if len(middle) > 1 else 0.0
     lines = []
-    for bits in range((entries - 1).bit_length()):
+    for bits in range((entries - 1).bit_length() + 1):
         for factor in (int(slope * 2**bits), int(slope * 2**bits) + 1):
             digits = signed_digits(factor)
             if 0 < len(digits) <= _MOST_TERMS:

@@ -29,22 +29,21 @@ def straightened(ideal: Floats, max_code: int, allowed: float) -> Ints:
         adders = _STEPS_PER_SUMMAND * line.summands(entries)
         if adders >= least:
             break
-        biased = (line.values(entries) + np.arange(1 << line.guard_bits)[:, None]) >> line.guard_bits
-        gaps = ideal[used] - biased[:, used]
-        rounding = (gaps - nearest(gaps)) ** 2 @ shares
-        if rounding.min() > allowed:
+        unrounded, guard = line.values(entries), line.guard_bits
+        # The bias that centres the line's truncation errors on a whole number, over the table's straight middle.
+        lag = np.median((ideal[used] - unrounded[used] / 2**guard)[len(inside) // 4 : -len(inside) // 4])
+        rounded = unrounded + int(nearest(lag * 2**guard + (2**guard - 1) / 2)) >> guard
+        gaps = ideal[used] - rounded[used]
+        if (gaps - nearest(gaps)) ** 2 @ shares > allowed:
             continue
-        bias = np.argmin(((gaps - nearest(np.median(gaps, axis=1, keepdims=True))) ** 2).clip(max=1) @ shares)
         for price in _STEP_PRICES:
-            steps = _staircase(gaps[bias], shares, used.start, price * allowed)
-            codes = biased[bias] + np.pad(steps, (used.start, entries - used.stop), mode="edge")
-            if (gaps[bias] - steps) ** 2 @ shares <= allowed and np.diff(codes).min() >= 0:
-                cost = (
-                    adders
-                    + _STEPS_PER_SUMMAND * int(np.ptp(steps)).bit_length()
-                    + int(np.count_nonzero(np.diff(steps)))
-                )
-                best, least = (codes, cost) if cost < least else (best, least)
+            steps = _staircase(gaps, shares, used.start, price * allowed)
+            cost = adders + _STEPS_PER_SUMMAND * int(np.ptp(steps)).bit_length() + int(np.count_nonzero(np.diff(steps)))
+            if cost >= least:
+                break
+            codes = rounded + np.pad(steps, (used.start, entries - used.stop), mode="edge")
+            if (gaps - steps) ** 2 @ shares <= allowed and np.diff(codes).min() >= 0:
+                best, least = codes, cost
                 break
     return best
 
@@ -58,13 +57,17 @@ def _staircase(values: Floats, shares: Floats, first_index: int, price: float) -
     placed = slice(first_index, first_index + len(values))
     moments = np.zeros((3, size))
     moments[:, placed] = shares, shares * values, shares * values**2
-    steps, costs, block = np.zeros(size, np.int64), np.full(size, np.inf), 1
-    while True:
+    costs, choices = np.full(size, np.inf), []
+    # From single indices up: each block is either one step, or its two halves at the price of one more.
+    for _ in range(size.bit_length()):
         share, total, squares = moments
         level = nearest(total / np.maximum(share, np.finfo(float).tiny))
         whole = squares - 2 * level * total + level**2 * share
-        steps = np.where(np.repeat(whole <= costs, block), np.repeat(level, block), steps)
-        if block == size:
-            return steps[placed]
-        costs = np.minimum(whole, costs).reshape(-1, 2).sum(axis=1) + price
-        moments, block = moments.reshape(3, -1, 2).sum(axis=2), 2 * block
+        choices.append((whole <= costs, level))
+        least = np.minimum(whole, costs)
+        costs, moments = least[:-1:2] + least[1::2] + price, moments[:, :-1:2] + moments[:, 1::2]
+    settled, steps = choices.pop()
+    for is_whole, level in reversed(choices):
+        settled = settled.repeat(2)
+        settled, steps = settled | is_whole, np.where(settled, steps.repeat(2), level)
+    return steps[placed]
