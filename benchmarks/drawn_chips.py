@@ -50,9 +50,9 @@ def chip_errors(plan: Plan, chips: int, dead: float = 0.0, seed: int = 0) -> Flo
     return errors
 
 
-def error_over_bound(plan: Plan, samples: int, seed: int = 0) -> float:
-    """The mean square error over the mean CRLB, with a fresh chip for each input."""
-    rng, (mean, sigma, noise) = np.random.default_rng(seed), moments(plan)
+def error_over_bound(plan: Plan, samples: int, seed: int = 0, *, truth: Plan | None = None) -> float:
+    """The mean square error over the mean CRLB, with a fresh chip of the plan, or of `truth`, for each input."""
+    rng, (mean, sigma, noise) = np.random.default_rng(seed), moments(truth or plan)
     volts, spread = plan.ladder.low + plan.ladder.span * (np.arange(samples) + 0.5) / samples, np.hypot(sigma, noise)
     squares = bounds = 0.0
     for part in np.array_split(volts, 1 + samples * plan.comparators // (1 << 22)):

@@ -89,4 +89,4 @@ def _has_likelihood_weights(spec: Spec, forecast: Forecast) -> bool:
     if backend.weights or backend.absolute_because or not ladder.spacing or ladder.decisions.bounded:
         return False
     # Only equal weights get the small circuit of `vote`.
-    return forecast.voters == 1 or weights_are_needed(spec, forecast)
+    return backend.select != "vote" or weights_are_needed(spec, forecast)

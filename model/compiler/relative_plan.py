@@ -45,7 +45,7 @@ def relative_plan(spec: Spec, forecast: Forecast) -> Plan:
     """With the cheapest weights, table and code that keep within the rounding budget."""
     rounding = cache(partial(_cheapest_rounding, spec, forecast))
     window = weighted_window(
-        spec, forecast, weighted_error=lambda faulty, size: faulty.relative_error(rounding(size)[0].astype(float))
+        spec, forecast, own_error=lambda faulty, size: faulty.relative_error(rounding(size)[0].astype(float))
     )
     return tabulated_plan(spec, forecast.ladder, *rounding(window), _TABLE_ROUNDING)
 

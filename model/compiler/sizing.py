@@ -2,13 +2,16 @@
 
 from bisect import bisect_left
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from stochadc.model.spec import Spec
 from stochadc.model.spec.fields import MAX_CODE_BITS
 from stochadc.model.statistics.ladder import Ladder
+from stochadc.model.statistics.laws import TAIL_SIGMAS
 
 from .forecast import Forecast
 from .window_sums import Dead
@@ -32,17 +35,19 @@ class Slack(NamedTuple):
     most: float
 
 
-# The forecast is good to 0.3% on a dense ladder. `vote` is there to be small, so it leaves only that much of the
-# promise unspent. The others are there to be accurate, and leave 1.4%, the forecast's error with few comparators.
+# The forecast is good to 0.5% on a dense ladder. `vote` is there to be small, so it leaves only that much of the
+# promise unspent. The others are there to be accurate, and keep a margin of about three times that.
 # An estimate that stops at the ends of the range, or has a prior, can lie far below the bound: `most` limits it then.
-VOTE = Slack(PROMISE - ROUNDING_BUDGET - 0.003, 0.002, 0.04)
+VOTE = Slack(PROMISE - ROUNDING_BUDGET - 0.005, 0.002, 0.04)
 _ACCURATE = Slack(PROMISE - ROUNDING_BUDGET - 0.014, 0.002, 0.005)
 # Half a bit doubles the mean square error.
 _HALF_A_BIT = 2.0
+# The share of chips that may have more dead voters than the window has room for.
+_UNLUCKY_SHARE = 0.01
 # If moving the window adds less than this share to the mean, then by Markov's inequality few chips can lose half a bit.
 _HARMLESS_SLIP = 0.015
-# Where no window holds a fault to half a bit, a wider one must cut the error by this factor to be worth its area.
-_WORTH_WIDENING = 1.1
+# Errors within this factor of each other count as the same, so that the narrower window wins.
+_CLEARLY_WORSE = 1.1
 # What one dead voter of several may add to the mean square error. That is nothing on most chips and much on a few: at
 # this mean, about three simulated chips in a hundred have any voter whose loss would cost half a bit.
 _WEAK_VOTE_BUDGET = 0.003
@@ -57,10 +62,11 @@ def smallest_window(spec: Spec, forecast: Forecast, error: Error, allowance: Cal
     return narrowest + bisect_left(range(narrowest, widest), True, key=lambda size: error(forecast, size) <= allowed)
 
 
-def choose_window(spec: Spec, forecast: Forecast, error: Error, weighted_error: Error | None = None) -> int:
+def choose_window(spec: Spec, forecast: Forecast, error: Error, own_error: Error | None = None) -> int:
     """The spec's window, or the smallest that keeps the error near the bound, even with a comparator dead.
 
-    A dead comparator costs more where its weight is large, so a plan with weights also gives its `weighted_error`.
+    `error` is that of a table over a plain count. Weights change what a dead comparator costs, so a plan that has
+    them also gives its `own_error`.
     """
     if spec.backend.window:
         return spec.backend.window
@@ -71,17 +77,21 @@ def choose_window(spec: Spec, forecast: Forecast, error: Error, weighted_error: 
         return best * (1 + float(np.clip(slack.ceiling - best / forecast.bound, slack.least, slack.most)))
 
     window = smallest_window(spec, forecast, error, allowance)
+    error = own_error or error
     if forecast.voters > 1:
         return _with_room_for_weak_votes(forecast, error, window)
-    return _with_room_to_slip(forecast, weighted_error or error, window)
+    window = _with_room_to_slip(forecast, error, window)
+    return _with_room_for_many_dead(forecast, error, window) if forecast.ladder.stuck else window
 
 
 def _with_room_for_weak_votes(forecast: Forecast, error: Error, window: int) -> int:
     """This window, widened if a vote that has lost one of its voters would switch too far from its level."""
     faulty = [forecast.with_dead(Dead(high)) for high in (True, False)]
     allowed = error(forecast, window) * (1 + _WEAK_VOTE_BUDGET * forecast.levels_reached)
-    sizes = range(window, forecast.widest)
-    return next((size for size in sizes if all(error(weak, size) <= allowed for weak in faulty)), forecast.widest)
+    # A vote that has lost a voter switches about half a σ early or late, so one σ more of window is enough.
+    most = 2 + forecast.ladder.band_size // (2 * int(TAIL_SIGMAS))
+    sizes = range(window, min(window + most, forecast.widest) + 1)
+    return _first_within(allowed, sizes, lambda size: max(error(each, size) for each in faulty))
 
 
 def _with_room_to_slip(forecast: Forecast, error: Error, window: int) -> int:
@@ -105,9 +115,29 @@ def _with_room_to_slip(forecast: Forecast, error: Error, window: int) -> int:
         one_miss = ladder.decisions.sigma**3 / ladder.span / healthy
         return 1 + 2 * mean + 3 * float(np.sqrt(mean * one_miss))
 
-    rises = {size: unlucky(size) for size in range(window, min(window + 2, levels) + 1)}
-    allowed = _HALF_A_BIT if min(rises.values()) <= _HALF_A_BIT else _WORTH_WIDENING * min(rises.values())
+    # A wider window can make `linear` worse on healthy chips, which are most.
+    sizes = range(window, min(window + 2, levels) + 1)
+    rises = {size: unlucky(size) for size in sizes if error(forecast, size) <= _CLEARLY_WORSE * healthy}
+    allowed = _HALF_A_BIT if min(rises.values()) <= _HALF_A_BIT else _CLEARLY_WORSE * min(rises.values())
     return next(size for size, rise in rises.items() if rise <= allowed)
+
+
+def _with_room_for_many_dead(forecast: Forecast, error: Error, window: int) -> int:
+    """This window, widened if the dead voters that the spec expects would together move it too far."""
+    levels = len(forecast.ladder.levels)
+    # A typical input has half the ladder above it, and half the dead voters there are stuck high.
+    most = int(np.ceil(special.pdtrik(1 - _UNLUCKY_SHARE, levels * forecast.ladder.stuck / 4)))
+    if most < 2:
+        return window
+    faulty = [forecast.with_dead(Dead(high, levels if high else -1, most)) for high in (True, False)]
+    sizes, allowed = range(window, min(window + 2 * most, levels) + 1), _HALF_A_BIT * error(forecast, window)
+    return _first_within(allowed, sizes, lambda size: max(error(each, size) for each in faulty))
+
+
+def _first_within(allowed: float, sizes: range, error: Callable[[int], float]) -> int:
+    """The first size whose error is allowed, or else the best."""
+    error = cache(error)
+    return next((size for size in sizes if error(size) <= allowed), None) or min(sizes, key=error)
 
 
 def choose_code_bits(spec: Spec, ladder: Ladder, error: float) -> int:

@@ -27,17 +27,13 @@ def centres_and_levels(ladder: Ladder, window: int) -> tuple[Floats, Ints]:
     return centres, np.arange(len(centres))[:, None] + np.arange(window)
 
 
-def weighted_window(
-    spec: Spec, forecast: Forecast, *, by_steps: bool = False, weighted_error: Error | None = None
-) -> int:
+def weighted_window(spec: Spec, forecast: Forecast, *, by_steps: bool = False, own_error: Error | None = None) -> int:
     """The default window, sized for equal weights. `by_steps` says that the plan will have those."""
     if not by_steps:
         forecast = forecast.without_steps()
     if forecast.ladder.spacing is None or by_steps:
-        return choose_window(spec, forecast, Forecast.absolute_error)
-    return choose_window(
-        spec, forecast, lambda forecast, window: forecast.relative_error(np.ones(window)), weighted_error
-    )
+        return choose_window(spec, forecast, Forecast.absolute_error, own_error)
+    return choose_window(spec, forecast, lambda forecast, window: forecast.relative_error(np.ones(window)), own_error)
 
 
 def slope_row(ladder: Ladder, window: int) -> Floats:

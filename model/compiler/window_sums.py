@@ -34,6 +34,7 @@ class Dead(NamedTuple):
 
     high: bool
     level: int | None = None
+    copies: int = 1  # for a level beyond the ladder, which only moves Q
 
 
 class _Cases(NamedTuple):
@@ -75,7 +76,7 @@ class WindowSums:
         # Outside the band the vote would have been certain, so Q is off by one if it is stuck the other way.
         slip = 1 * (place >= self._ladder.band_size) if self._dead.high else -1 * (place < 0)
         votes = np.where(np.arange(self._ladder.band_size) == place[:, None], self._dead.high, self._votes)
-        return _Cases.of(self._start + slip, votes)
+        return _Cases.of(self._start + slip * self._dead.copies, votes)
 
     def by_coarse(self, weights: Floats) -> Sums:
         """When `Q` picks the window. There is one row of weights for all positions, or one for each."""

@@ -6,8 +6,6 @@ import numpy as np
 
 from stochadc.model.arrays import Floats
 
-from .level_laws import LevelLaws
-
 
 @dataclass(frozen=True, eq=False)
 class FitError:
@@ -32,13 +30,3 @@ class FitError:
     def sigma(self) -> Floats:
         """The standard error of each level's σ, as a share of it."""
         return np.linalg.norm(self.sigma_modes, axis=0) / np.sqrt(self.runs)
-
-    def plausible(self, fitted: LevelLaws, rng: np.random.Generator) -> LevelLaws:
-        """One draw of what the true laws may be."""
-        shifts, logs = (
-            rng.standard_normal(len(modes)) @ modes / np.sqrt(self.runs)
-            for modes in (self.mean_modes, self.sigma_modes)
-        )
-        # The log of a sample's σ is low by its own variance. A wider law also has a less certain mean.
-        factors = np.exp(logs + self.sigma**2)
-        return fitted.changed(shifts * factors, factors)

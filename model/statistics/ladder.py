@@ -102,10 +102,6 @@ class Ladder:
         return self.decisions.typical
 
     @property
-    def offsets(self) -> Law:
-        return self.thresholds.typical
-
-    @property
     def span(self) -> float:
         return self.high - self.low
 
@@ -147,10 +143,6 @@ class Ladder:
         """For each input, its band's lowest level, and `F_i(x)` over the band."""
         band = self.band_levels(volts)
         return band[:, 0], self.decisions.cdf(volts[:, None], band)
-
-    def band(self, volts: Floats) -> tuple[Ints, Floats]:
-        band = self.band_levels(volts)
-        return band[:, 0], volts[:, None] - self.levels[band]
 
     def count_moments(self, volts: Floats) -> tuple[Floats, Floats]:
         """The mean number of comparators that are high, `r Σ F_i(x)`, and its variance over chips."""

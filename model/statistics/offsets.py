@@ -33,9 +33,8 @@ def at_levels(profile: Profile, levels: Floats) -> Floats:
 
 
 def offset_law(offsets: OffsetsSpec, unit: str = "V") -> Law:
-    """The law of a typical comparator's offset, before there is a ladder: over all the references that are given."""
-    references = [pair[0] for key in (offsets.sigma, offsets.mean) if isinstance(key, tuple) for pair in key]
-    return level_offsets(offsets, np.unique(references or [0.0]), unit).thresholds.typical
+    """The law of a comparator's offset, before there is a ladder: a file's typical one, or else that at reference 0."""
+    return level_offsets(offsets, np.zeros(1), unit).thresholds.typical
 
 
 def level_offsets(offsets: OffsetsSpec, levels: Floats, unit: str) -> Offsets:

@@ -30,6 +30,17 @@ def test_a_window_that_is_safe_is_not_widened(array, window):
     assert make_plan(*array).window == window
 
 
+def test_nor_is_one_that_widening_would_make_worse():
+    plan, wider = (make_plan(16, 64, 0.2, estimator="linear", window=window) for window in (None, 4))
+    assert chip_errors(plan, 5).mean() < chip_errors(wider, 5).mean() / 2
+
+
+def test_the_window_has_room_for_as_many_dead_as_the_spec_expects():
+    unaware, aware = (make_plan(100, 40, 0.28, offsets={"stuck": stuck}) for stuck in (0, 0.02))
+    assert chip_errors(aware, 15, 0.02).max() < chip_errors(unaware, 15, 0.02).max() / 4
+    assert make_plan(32, 32, offsets={"stuck": 0.001}).window == 8
+
+
 @pytest.mark.parametrize("name", ["32x32-vote", "128x16-vote"])
 def test_the_vote_presets_get_the_small_circuit(name):
     plan = compile_plan(name)

@@ -80,15 +80,12 @@ def from_file(path, levels=8, spacing=0.1, **offsets):
     return Ladder.from_spec(make_spec(levels, 4, None, **keys))
 
 
-def test_plausible_laws_spread_as_the_runs_allow(tmp_path):
-    rng = np.random.default_rng(0)
-    np.savetxt(tmp_path / "mc.csv", rng.normal(0, 0.027, 200))
+def test_one_reference_has_the_textbook_standard_errors(tmp_path):
+    np.savetxt(tmp_path / "mc.csv", np.random.default_rng(0).normal(0, 0.027, 200))
     ladder = from_file(tmp_path / "mc.csv")
-    draws = [ladder.fit_error.plausible(ladder.thresholds, rng) for _ in range(2000)]
-    shifts = np.array([laws.means - ladder.thresholds.means for laws in draws])
-    assert ladder.fit_error.runs == 200 and np.ptp(shifts, axis=1).max() < 1e-12
-    assert shifts.std() == pytest.approx(ladder.thresholds.sigma / 200**0.5, rel=0.06)
-    assert np.std([laws.sigma / ladder.thresholds.sigma for laws in draws]) == pytest.approx(400**-0.5, rel=0.15)
+    assert ladder.fit_error.runs == 200
+    assert ladder.fit_error.mean == pytest.approx(ladder.thresholds.sigma / 200**0.5)
+    assert ladder.fit_error.sigma == pytest.approx(400**-0.5, rel=0.1)
 
 
 def test_a_stated_mean_replaces_the_files_and_is_certain(tmp_path):
