@@ -1,84 +1,113 @@
 """The figures of docs/core-calibration.md: `accuracy` (simulated) or `clock` (routed)."""
 
 import argparse
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
+from pages import markdown_table, write_sections
 
-from stochadc.hdl import synthesis
 from stochadc.hdl.core import Core
-from stochadc.model import golden, signals
-from stochadc.model.arrays import Floats
-from stochadc.model.calibration import calibrate_indices
-from stochadc.model.chip import Chip
-from stochadc.model.compiler import compile_plan, with_table
+from stochadc.hdl.families import FAMILIES
+from stochadc.hdl.synthesis.fpga import Synthesis, measure
+from stochadc.model.arrays import Floats, Ints
+from stochadc.model.compiler import compile_plan
 from stochadc.model.plan import Plan
 from stochadc.model.run_rules import PERIODS, RunStatus, ramp_codes
 from stochadc.model.self_calibration import self_calibrate
 from stochadc.model.spec.file import load_spec
 
-CHIPS = 20
+PAGE = "docs/core-calibration.md"
+SEEDS = (1, 2, 3)
+CHIPS = 200
 PERIOD = 12345.6
-OVERDRIVE = 0.1
+HITS = 250_000
+# The `32x32` preset, and a source that overdrives each end by a tenth of the range.
+LEVELS, SIGMA = np.repeat(0.1 + 0.025 * np.arange(32), 32), 0.025
+LOW, SPAN = 0.1, 0.775
+ENDS = LOW - 0.1 * SPAN, LOW + 1.1 * SPAN
 
 
-def enobs(plan: Plan, chip: Chip, volts: Floats) -> tuple[float, float]:
-    """Ramp ENOB, and the same once the best gain and offset are removed."""
-    error = plan.volts(golden.convert(plan, chip.sample(volts))[0]) - volts
-    residue = error - np.polynomial.Polynomial.fit(volts, error, 1)(volts)
-    plain, fitted = (float(np.log2(plan.ladder.span / np.sqrt(12 * np.mean(e**2)))) for e in (error, residue))
-    return plain, fitted
+@dataclass
+class PlainChip:
+    """A chip that owes nothing to the package: its index is the number of thresholds below the input."""
+
+    thresholds: Floats
+
+    def indices(self, volts: Floats) -> Ints:
+        return np.searchsorted(self.thresholds, volts)
+
+    def enob(self, plan: Plan) -> float:
+        volts = np.linspace(LOW, LOW + SPAN, 9973)
+        error = plan.volts(plan.absolute_table.table[self.indices(volts)]) - volts
+        return float(np.log2(SPAN / np.sqrt(12 * np.mean(error**2))))
+
+
+def triangle(error: Callable[[Floats], Floats | float] = lambda height: 0) -> Floats:
+    """`error` is a share of the range, at each share of the way up."""
+    height = np.abs(2 * ((0.3 + np.arange(int((PERIODS + 2) * PERIOD)) / PERIOD) % 1) - 1)
+    return ENDS[0] + (ENDS[1] - ENDS[0]) * height + SPAN * error(height)
+
+
+def hum(size: float) -> Floats:
+    return triangle(lambda height: size * np.sin(6 * np.pi * height + 1))
 
 
 def accuracy() -> None:
-    spec = load_spec("32x32", {"backend.calibration": "on-chip"})
-    plan = compile_plan(spec)
-    ladder = plan.ladder
-    low, high = ladder.low - OVERDRIVE * ladder.span, ladder.high + OVERDRIVE * ladder.span
-    print(f"median of {CHIPS} chips: ramp ENOB (with gain and offset removed)")
-    for noise, drift in ((0.0, 0.0), (0.03, 0.0), (0.1, 0.0), (0.0, 0.05)):
-        rows = []
-        for seed in range(CHIPS):
-            chip = Chip.draw(plan, seed, noise=noise * (ladder.spacing or 0))
-            phase = (chip.rng.random() + np.arange(int((PERIODS + 2) * PERIOD)) / PERIOD) % 1
-            indices = golden.trace(plan, chip.sample(low + (high - low) * np.abs(2 * phase - 1))).index
-            runs = [self_calibrate(plan, indices, ramp) for ramp in (ramp_codes(plan, low, high), (0, 0))]
-            assert all(run.status == RunStatus.DONE for run in runs)
-            host = with_table(plan, np.array(calibrate_indices(spec, indices, ramp=(low, high)).volts))
-            moved = chip.thresholds + drift * ladder.law.sigma * chip.rng.standard_normal(chip.thresholds.shape)
-            later, volts = (
-                Chip(plan, moved, chip.noise, chip.rng),
-                signals.uniform(ladder.low, ladder.high, 40000, seed),
-            )
-            rows.append([enobs(table, later, volts) for table in (plan, host, *(run.plan for run in runs))])
-        names = ("uncalibrated", "host", "on-chip, ends stated", "on-chip, ends unknown")
-        cells = (f"{name} {a:.2f} ({b:.2f})" for name, (a, b) in zip(names, np.median(rows, axis=0), strict=True))
-        print(f"noise {noise} Δv, drift {drift} σ: " + "; ".join(cells))
+    plan, rng = compile_plan(load_spec("32x32", {"backend.calibration": "on-chip"})), np.random.default_rng(1)
+    stated, random = ramp_codes(plan, *ENDS), rng.uniform(*ENDS, 2 * HITS)
+    both = {"stated": stated, "unknown": (0, 0)}
+    # The source, the ends, the hits, and the chips' σ over the spec's.
+    cases = [
+        ("Clean triangle", triangle(), both, 0, 1.0),
+        (f"{HITS:,} random hits", random, both, HITS, 1.0),
+        ("Clean triangle, σ 1.5 times the spec's", triangle(), {"stated": stated}, 0, 1.5),
+        ("Ends off by 0.5%", triangle(lambda height: 0.005), {"stated": stated}, 0, 1.0),
+        ("Ends off by 1%", triangle(lambda height: 0.01), {"stated": stated}, 0, 1.0),
+        ("Bowed by 2.5%", triangle(lambda height: 0.1 * height * (1 - height)), {"unknown": (0, 0)}, 0, 1.0),
+        ("Bowed by 5%", triangle(lambda height: 0.2 * height * (1 - height)), both, 0, 1.0),
+        *((f"Hum of {size:.1%}", hum(size), {"stated": stated}, 0, 1.0) for size in (0.003, 0.007, 0.01, 0.03)),
+    ]
+    rows = []
+    for name, volts, ramps, hits, spread in cases:
+        chips = [PlainChip(np.sort(LEVELS + spread * SIGMA * rng.standard_normal(1024))) for _ in range(CHIPS)]
+        before = np.array([chip.enob(plan) for chip in chips])
+        for ends, ramp in ramps.items():
+            runs = (self_calibrate(plan, chip.indices(volts), ramp, hits=hits) for chip in chips)
+            results = [(run.status, chip.enob(run.plan)) for chip, run in zip(chips, runs, strict=True)]
+            statuses, after = np.array(results).T
+            assert np.isin(statuses, (RunStatus.DONE, RunStatus.REFUSED)).all()
+            shares = (f"{np.mean(flags):.1%}" for flags in (statuses == RunStatus.REFUSED, after < before))
+            medians = (f"{np.median(bits):.2f}" for bits in (before, after))
+            rows.append((name, ends, *medians, *shares, f"{max(0, (before - after).max()):.2f}"))
+    header = ("Source", "Ends", "ENOB before", "ENOB after", "Refused", "Left worse", "Largest loss, bits")
+    write_sections(PAGE, {"accuracy": markdown_table(header, rows)})
 
 
-def clock(families: list[str], modes: list[str], seeds: list[int], tables: str | None) -> None:
-    for family in families:
-        for mode in modes:
-            changes = {"backend.family": family, "backend.calibration": mode, "backend.tables": tables}
-            core = Core(load_spec("32x32", changes))
-            result = synthesis.measure(core, family, seeds=seeds)
-            print(
-                f"{family} {mode}: {result.mhz:.0f} MHz, {result.cells} cells, {result.block_rams} block RAMs, "
-                f"latency {result.latency}",
-                *result.critical_path,
-                sep="\n    ",
-                flush=True,
-            )
+def core_of(family: str, calibration: str) -> Core:
+    return Core(load_spec("32x32", {"backend.family": family, "backend.calibration": calibration}))
+
+
+def size_of(result: Synthesis) -> tuple[int, int]:
+    return result.cells, result.block_rams
+
+
+def clock(cases: list[str]) -> None:
+    rows = []
+    for family, calibration in (case.split(":") for case in cases):
+        result = measure(core_of(family, calibration), family, seeds=SEEDS)
+        rows.append(
+            (FAMILIES[family].device, f"`{calibration}`", f"{result.mhz:.0f}", *size_of(result), result.latency)
+        )
+    write_sections(
+        PAGE, {"clock": markdown_table(("Device", "Calibration", "MHz", "Cells", "Block RAMs", "Latency"), rows)}
+    )
 
 
 if __name__ == "__main__":
+    every = [f"{family}:{calibration}" for family in ("ice40", "ecp5") for calibration in ("none", "table", "on-chip")]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("figures", choices=["accuracy", "clock"])
-    parser.add_argument("--families", nargs="+", default=["ice40", "ecp5"])
-    parser.add_argument("--modes", nargs="+", default=["none", "table", "on-chip"])
-    parser.add_argument("--seeds", nargs="+", type=int, default=[1, 2, 3])
-    parser.add_argument("--tables", choices=["logic", "ram"])
+    parser.add_argument("cases", nargs="*", default=every, help="for `clock`, such as ecp5:table")
     arguments = parser.parse_args()
-    if arguments.figures == "clock":
-        clock(arguments.families, arguments.modes, arguments.seeds, arguments.tables)
-    else:
-        accuracy()
+    clock(arguments.cases) if arguments.figures == "clock" else accuracy()

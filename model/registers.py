@@ -12,6 +12,7 @@ ADDRESS_BITS = 8
 DATA_BITS = 32
 MAGIC = int.from_bytes(b"SADC")
 MAX_FIFO_DEPTH = 1 << 16
+PACKET_BITS = 24
 # The registers from this offset up run on the bus's clock, where the FIFO's far end is.
 BUS_SIDE = 0x80
 CALIBRATIONS = ("none", "table", "on-chip", "prune")
@@ -96,7 +97,13 @@ REGISTERS = (
         ),
     ),
     _word("pause", 0x18, Access.SETTING, 1, "While 1, beats are discarded and not counted as drops"),
-    _word("packet", 0x1C, Access.SETTING, 24, "Beats from one tlast to the next, counted from this write; 0 for none"),
+    _word(
+        "packet",
+        0x1C,
+        Access.SETTING,
+        PACKET_BITS,
+        "Beats from one tlast to the next, counted from this write; 0 for none",
+    ),
     _word("drops", 0x20, Access.READ, 32, "Beats that found the FIFO full, modulo 2^32"),
     _word("clips", 0x24, Access.READ, 32, "Beats with a clipped sample, delivered or not, modulo 2^32"),
     _word("table_write", 0x28, Access.STROBE, 32, "The next entry of a load", _TABLE),

@@ -1,20 +1,22 @@
 # amaranth: UnusedElaboratable=no
 """Between a source that cannot wait and a sink that may stall on another clock."""
 
-from amaranth import Cat, Module, Mux, Signal, Value, signed
+from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from stochadc.hdl.logic.delay import any_in_groups, delayed
+from stochadc.hdl.logic.delay import delayed
 
 from .crossing_fifo import CrossingFifo
+from .packet_counter import PacketCounter
 
 
 class BeatQueue(wiring.Component):
-    """Takes beats in the `sync` domain and offers them in the `bus` domain. It holds `depth`, and two or three more.
+    """Takes beats in the `sync` domain and offers them in the `bus` domain. It holds `depth`, and up to four more.
 
     A beat that finds it full pulses `o_dropped`. `o_gap` marks the first beat after any that were dropped or paused,
-    and `o_last` every `i_packet`-th that is kept, counted from `i_restart`. The `sync` reset empties it.
+    and `o_last` every `i_packet`-th that is kept, counted from a few clocks after `i_restart`.
+    The `sync` reset empties it.
 
     While `i_polled` is high no further beat is offered. The next one is shown as the head instead, until `i_pop`.
     `o_level` counts the beats that have not been offered or popped.
@@ -53,9 +55,12 @@ class BeatQueue(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m, gap = Module(), Signal(name="gap")
         m.submodules.fifo = fifo = self._fifo
+        m.submodules.packets = packets = PacketCounter(len(self.i_packet))
+        m.d.comb += [packets.i_length.eq(self.i_packet), packets.i_restart.eq(self.i_restart)]
+        m.d.comb += packets.i_kept.eq(fifo.o_stored)
         arriving, wanted = delayed(m, "arriving", Cat(self.i_valid, self.i_valid & ~self.i_pause))
         beat = delayed(m, "beat", self.i_beat, reset_less=True)
-        m.d.comb += [fifo.i_write.eq(wanted), fifo.i_word.eq(Cat(beat, gap, self._ends_packet(m, fifo.o_stored)))]
+        m.d.comb += [fifo.i_write.eq(wanted), fifo.i_word.eq(Cat(beat, gap, packets.o_last))]
         m.d.sync += [self.o_dropped.eq(wanted & ~fifo.o_stored), gap.eq(Mux(arriving, ~fifo.o_stored, gap))]
 
         free = self.i_ready | ~self.o_valid
@@ -69,15 +74,3 @@ class BeatQueue(wiring.Component):
             m.d.bus += self.o_valid.eq(fifo.o_valid & ~self.i_polled)
             m.d.bus += Cat(self.o_beat, self.o_gap, self.o_last).eq(fifo.o_word)
         return m
-
-    def _ends_packet(self, m: Module, kept: Value) -> Value:
-        # Counting down to -1 leaves the answer in the sign, with nothing to compare.
-        left = Signal(signed(len(self.i_packet) + 1))
-        framed = Signal()
-        start, restart = delayed(m, "start", (self.i_packet - 2)[: len(left)]), delayed(m, "restart", self.i_restart)
-        has_length = any_in_groups(m, "length", self.i_packet, 4)
-        with m.If(restart):
-            m.d.sync += framed.eq(has_length)
-        with m.If(restart | kept):
-            m.d.sync += left.eq(Mux(restart | left[-1], start, left - 1))
-        return framed & left[-1]

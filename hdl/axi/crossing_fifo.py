@@ -1,6 +1,6 @@
 """A FIFO between two clocks, with no more than two LUTs between its registers."""
 
-from amaranth import Cat, ClockDomain, ClockSignal, DomainRenamer, Module, Mux, ResetSignal, Signal, Value
+from amaranth import Array, Cat, ClockDomain, ClockSignal, DomainRenamer, Module, Mux, ResetSignal, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.cdc import AsyncFFSynchronizer, FFSynchronizer
 from amaranth.lib.memory import Memory
@@ -8,12 +8,16 @@ from amaranth.lib.wiring import In, Out
 
 from stochadc.hdl.logic.delay import delayed, flags
 
+_WORDS_IN_A_LUT = 16
+_MOST_BANKS = 4
+
 
 class _Pointer(wiring.Component):
     """Counts in Gray code, a step whenever `i_wanted` is high, until it reaches `i_limit` from the other clock."""
 
     i_wanted: Signal
     i_limit: Signal
+    o_free: Signal
     o_step: Signal
     o_gray: Signal
     o_address: Signal
@@ -22,8 +26,8 @@ class _Pointer(wiring.Component):
     def __init__(self, bits: int, *, lead: int) -> None:
         """`lead` is added to the limit, in Gray code by XOR."""
         self._lead = lead
-        outputs = {"o_step": Out(1), "o_gray": Out(bits), "o_address": Out(bits - 1), "o_limit": Out(bits)}
-        super().__init__({"i_wanted": In(1), "i_limit": In(bits), **outputs})
+        outputs = {"o_gray": Out(bits), "o_address": Out(bits - 1), "o_limit": Out(bits)}
+        super().__init__({"i_wanted": In(1), "i_limit": In(bits), "o_free": Out(1), "o_step": Out(1), **outputs})
 
     def elaborate(self, platform: object) -> Module:
         m, bits = Module(), len(self.o_gray)
@@ -36,7 +40,7 @@ class _Pointer(wiring.Component):
         limit = self.o_limit ^ self._lead
         m.d.sync += [here.eq(self.o_gray == limit), there.eq(following == limit)]
         stopped = Mux(delayed(m, "stepped", self.o_step), there, here)
-        m.d.comb += [self.o_step.eq(self.i_wanted & ~stopped), self.o_address.eq(ahead)]
+        m.d.comb += [self.o_free.eq(~stopped), self.o_step.eq(self.i_wanted & ~stopped), self.o_address.eq(ahead)]
         with m.If(self.o_step):
             m.d.sync += [ahead.eq(ahead + 1), following.eq(ahead ^ ahead[1:]), self.o_gray.eq(following)]
         return m
@@ -45,7 +49,7 @@ class _Pointer(wiring.Component):
 class CrossingFifo(wiring.Component):
     """Is written in the `sync` domain and read in the `bus` domain. The `sync` reset empties it.
 
-    It holds `depth` words, and one or two more on their way out. `i_write` stores `i_word` if there is room, which
+    It holds `depth` words, and up to three more on their way out. `i_write` stores `i_word` if there is room, which
     `o_stored` tells at once. `o_word` stays until `i_ready` takes it, and is zero unless `o_valid`. `o_level`
     is the number of words held, a few clocks late.
     """
@@ -59,7 +63,7 @@ class CrossingFifo(wiring.Component):
     o_level: Signal
 
     def __init__(self, *, width: int, depth: int, in_luts: bool = False) -> None:
-        self._depth, self._attrs = depth, {"ram_style": "distributed"} if in_luts else {}
+        self._depth, self._in_luts = depth, in_luts
         super().__init__(
             {
                 **{"i_write": In(1), "i_word": In(width), "o_stored": Out(1)},
@@ -74,28 +78,23 @@ class CrossingFifo(wiring.Component):
         m.submodules.emptying = AsyncFFSynchronizer(ResetSignal(), reading.rst, o_domain="bus")
         writer, reader = _Pointer(bits, lead=0b11 << bits - 2), _Pointer(bits, lead=0)
         m.submodules.writer, m.submodules.reader = writer, DomainRenamer("reading")(reader)
-        m.submodules.words = words = Memory(shape=len(self.i_word), depth=self._depth, init=[], attrs=self._attrs)
-        write, read = words.write_port(), words.read_port(domain="bus")
         # A word that was fetched while the sink stalled waits aside, so that `i_ready` never reaches the RAM.
-        fetched, waiting = flags("fetched", "waiting")
+        fetching, fetched, waiting = flags("fetching", "fetched", "waiting")
+        word = self._store(m, writer, reader, advance=~waiting)
         aside = Signal.like(self.i_word, reset_less=True)
         m.d.comb += [
             writer.i_wanted.eq(self.i_write),
             writer.i_limit.eq(reader.o_gray),
             self.o_stored.eq(writer.o_step),
-            write.en.eq(writer.o_step),
-            write.addr.eq(writer.o_address),
-            write.data.eq(self.i_word),
             reader.i_wanted.eq(~waiting),
             reader.i_limit.eq(writer.o_gray),
-            read.en.eq(~waiting),
-            read.addr.eq(reader.o_address),
             self.o_valid.eq((waiting | fetched) & ~reading.rst),
-            self.o_word.eq(Mux(waiting, aside, Mux(fetched, read.data, 0))),
+            self.o_word.eq(Mux(waiting, aside, Mux(fetched, word, 0))),
         ]
         m.d.reading += waiting.eq((waiting | fetched) & ~self.i_ready)
         with m.If(~waiting):
-            m.d.reading += [fetched.eq(reader.o_step), aside.eq(read.data)]
+            m.d.reading += [fetching.eq(reader.o_step), fetched.eq(fetching)]
+            m.d.bus += aside.eq(word)
 
         written = Signal(bits)
         taken = Signal(bits)
@@ -107,6 +106,32 @@ class CrossingFifo(wiring.Component):
             self.o_level.eq(written - taken),
         ]
         return m
+
+    def _store(self, m: Module, writer: _Pointer, reader: _Pointer, *, advance: Value) -> Value:
+        """The word at the reader's address, two clocks of `advance` later."""
+        # A LUT holds 16 words. Banks of them are chosen between in a clock of their own.
+        banks = min(_MOST_BANKS, -(-self._depth // _WORDS_IN_A_LUT)) if self._in_luts else 1
+        bank_bits, attrs = banks.bit_length() - 1, {"ram_style": "distributed"} if self._in_luts else {}
+        outputs = []
+        for bank in range(banks):
+            words = Memory(shape=len(self.i_word), depth=self._depth // banks, init=[], attrs=attrs)
+            m.submodules[f"words{bank}"] = words
+            write = words.write_port()
+            read = words.read_port(domain="bus")
+            m.d.comb += [
+                # The next place is written whenever it is free, wanted or not. Only a step keeps the word.
+                write.en.eq(writer.o_free & (writer.o_address[:bank_bits] == bank)),
+                write.addr.eq(writer.o_address[bank_bits:]),
+                write.data.eq(self.i_word),
+                read.en.eq(advance),
+                read.addr.eq(reader.o_address[bank_bits:]),
+            ]
+            outputs.append(read.data)
+        chosen = Signal(bank_bits, reset_less=True)
+        word = Signal.like(self.i_word, reset_less=True)
+        with m.If(advance):
+            m.d.bus += [chosen.eq(reader.o_address), word.eq(Array(outputs)[chosen])]
+        return word
 
 
 def _from_gray(gray: Value) -> Value:

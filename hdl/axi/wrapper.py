@@ -12,18 +12,19 @@ from stochadc.hdl.logic.counter import Counter
 from stochadc.hdl.logic.delay import delayed, flags
 from stochadc.hdl.logic.ports import forward
 from stochadc.model.errors import InputError
-from stochadc.model.registers import BUS_SIDE, MAX_FIFO_DEPTH, SAMPLE_VALID, constants_of, registers_of
+from stochadc.model.registers import BUS_SIDE, MAX_FIFO_DEPTH, PACKET_BITS, SAMPLE_VALID, constants_of, registers_of
 
 from .beat_queue import BeatQueue
 from .calibration_registers import connect_calibration, settle_clocks
 from .lite_port import AXI_LITE, TIMEOUT_BITS, LitePort
+from .packet_counter import restart_clocks
 from .register_file import RegisterFile
 from .reset_relay import ResetRelay
 from .sample_reader import SampleReader
 
 DEFAULT_FIFO_DEPTH = 64
 # Yosys gives an ECP5's block RAM no output register, which halves the clock. Deeper LUT RAM is no faster.
-_DEEPEST_IN_LUTS = 512
+_DEEPEST_IN_LUTS = 256
 
 
 def check_fifo_depth(depth: int) -> int:
@@ -81,12 +82,13 @@ class AxiWrapper(wiring.Component):
         reader = SampleReader(lanes=plan.lanes, code_bits=plan.code_bits)
         far = [register for register in registers_of(plan) if register.offset < BUS_SIDE]
         near = [register for register in registers_of(plan) if register.offset >= BUS_SIDE]
-        registers = RegisterFile(far, constants_of(plan), settle_clocks=settle_clocks(core), crossing=True)
+        slowest = max(settle_clocks(core), restart_clocks(PACKET_BITS))
+        registers = RegisterFile(far, constants_of(plan), settle_clocks=slowest, crossing=True)
         bus_side = RegisterFile(near, {}, settle_clocks=reader.latency, crossing=False)
         queue = BeatQueue(
             width=len(core.o_code) + plan.lanes,
             depth=self.fifo_depth,
-            packet_bits=len(registers.fields.packet),
+            packet_bits=PACKET_BITS,
             in_luts=plan.spec.backend.family == "ecp5" and self.fifo_depth <= _DEEPEST_IN_LUTS,
         )
         m.submodules.core, m.submodules.relay = core, relay
@@ -152,15 +154,15 @@ class AxiWrapper(wiring.Component):
 
     def _interrupt(self, m: Module, fields: Any, bus_side: Any, *, linked: Value) -> None:
         causes = [name for name in ("dropped", "clipped", "finished") if hasattr(fields, name)]
-        raised, seen, reached = flags("raised", "seen", "reached")
-        quiet_level = Signal.like(bus_side.threshold, init=(1 << len(bus_side.threshold)) - 1, name="quiet_level")
+        raised, seen, wanted, attainable, reached = flags("raised", "seen", "wanted", "attainable", "reached")
         m.d.link += raised.eq(Cat(getattr(fields, name) & getattr(fields, f"on_{name}") for name in causes).any())
         m.submodules.raised = FFSynchronizer(raised, seen, o_domain="bus")
+        bits = self.fifo_depth.bit_length()
         m.d.bus += [
-            # A threshold of zero wraps to more than any level.
-            quiet_level.eq(bus_side.threshold - 1),
-            reached.eq(bus_side.level > quiet_level),
-            self.irq.eq(linked & (seen | reached)),
+            wanted.eq(bus_side.threshold[:bits].any()),
+            attainable.eq(bus_side.threshold[bits:] == 0),
+            reached.eq(bus_side.level[:bits] >= bus_side.threshold[:bits]),
+            self.irq.eq(linked & (seen | wanted & attainable & reached)),
         ]
 
 

@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 """Calibration in the core: a loadable table, the circuit that learns it on the chip, or a mask of the comparators."""
 
 from stochadc.model.plan import Plan

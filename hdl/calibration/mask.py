@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 """The mask of a pruned core: one flip-flop for each comparator."""
 
 from typing import Any

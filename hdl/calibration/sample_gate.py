@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 """Choosing the samples of an on-chip calibration run: whole periods of a ramp, or a number of hits."""
 
 from dataclasses import replace

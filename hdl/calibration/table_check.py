@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 """Holding a table against the built-in one while it is learned: for its gain and offset, and to judge it."""
 
 import numpy as np

@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 """Filling the spare half of the table RAM, and deciding when the halves change places."""
 
 import numpy as np

@@ -22,7 +22,7 @@ from .claim import Claim, Fault, implies
 
 _TIMEOUT_BITS = 2
 _RESET_CLOCKS = 5
-_BEATS_IN_REGISTERS = 5  # one arriving, one being reported as dropped, and three on their way out
+_BEATS_IN_REGISTERS = 6  # one arriving, one being reported as dropped, and four on their way out
 
 
 def _held_until_taken(m: Module, valid: Value, ready: Value, *payload: Value) -> Value:

@@ -302,7 +302,7 @@ async def the_data_register_gives_each_sample_once_and_the_level_raises_the_inte
     await system.drain()
     assert dut.irq.value == 1 and await system.read("level") == 40 - await system.read("drops") > FIFO_DEPTH
     await system.write("clear_flags")
-    await system.samples((FIFO_DEPTH + 2) * system.plan.lanes)
+    await system.samples((FIFO_DEPTH + 3) * system.plan.lanes)
     [beat] = await system.feed(system.words(1))
     await system.drain()
     assert await system.samples(9) == [(*result, lane == 0) for lane, result in enumerate(beat)] and dut.irq.value == 0

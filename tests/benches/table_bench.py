@@ -27,7 +27,7 @@ class _Host:
     def __init__(self, dut: Any) -> None:
         self.core, self.rng = _core(), np.random.default_rng(0)
         self.driver, plan = CalibratedDriver(dut, self.core), self.core.plan
-        self.entries, margin = plan.comparators + 1, 3 * plan.ladder.law.sigma
+        self.entries, margin = plan.comparators + 1, 3 * plan.ladder.decisions.sigma
         volts = self.rng.uniform(plan.ladder.low - margin, plan.ladder.high + margin, 4 * self.entries * plan.lanes)
         self._samples = samples_of(self.core, Chip.draw(plan).sample(volts))
 

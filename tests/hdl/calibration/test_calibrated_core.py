@@ -83,3 +83,10 @@ def test_verilog_is_clean_under_lint(family, tmp_path):
 def test_an_array_too_small_to_follow_a_ramp_is_refused():
     with pytest.raises(InputError, match='use "table"'):
         Core(make_spec(2, 1, calibration="on-chip"))
+
+
+@pytest.mark.parametrize(("tables", "copies"), [(None, 1), ("ram", 3)])
+def test_a_generic_core_stores_two_banks_once_unless_macros_are_wanted(tables, copies):
+    verilog = core_verilog(Core(make_spec(7, 3, calibration="table", lanes=2, tables=tables)))
+    assert len(re.findall(r"^ +\w+__\w*ram\d* \w+ \(", verilog, flags=re.M)) == copies
+    assert set(re.findall(r"\.DEPTH\((\d+)\)", verilog)) == {str(2 * 22)}
