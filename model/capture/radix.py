@@ -14,7 +14,7 @@ from .source import Source
 
 _LETTERS = b"abcdefABCDEF"
 _EXPONENT = re.compile(rb"\d+e\d+", re.IGNORECASE)
-# So many different hex values all lack a letter less than once in a million: (10/16)^32.
+# So many hex digits are all 0 to 9 less than once in a million: (10/16)^32.
 _CONVINCING = 32
 
 
@@ -57,18 +57,24 @@ def code_radix(source: Source, place: int, width: int | None) -> str:
         binary = len(seen) > 1 and containing(values, b"23456789" + _LETTERS).sum() <= len(seen) / 8
         if binary and len(sizes) == 1 and (padded or sizes == {width}):
             return "binary"
-        if len(seen) > _CONVINCING and not binary and containing(values, b"eE").mean() < 1 / 20:
+        if not binary and _free_digits(seen) > _CONVINCING and containing(values, b"eE").mean() < 1 / 20:
             return "decimal"
     if not seen or max(sizes) == 1:
         return "decimal"
     if binary:
         _ambiguous(source, place, "binary")
     full_length = width is not None and width > 3 and sizes == {digit_count(width, "hex")}
-    hex_like = only(values, b"0123456789" + _LETTERS) and (containing(values, b"eE").any() or full_length or padded)
-    # Hex that reaches 8, 9 and 10 would have passed through the letters.
-    if hex_like and not {b"9", b"10"} <= {cell.lstrip(b"0") for cell in seen}:
-        _ambiguous(source, place, "hex")
+    if only(values, b"0123456789" + _LETTERS) and (containing(values, b"eE").any() or full_length or padded):
+        numbers = {int(cell) if cell.isdigit() and len(cell) < 16 else 10**16 for cell in seen}
+        # Below 10 the two agree. And hex that has both 19 and 20 would have passed through the letters.
+        if max(numbers) > 9 and not any(number % 10 == 9 and number + 1 in numbers for number in numbers):
+            _ambiguous(source, place, "hex")
     return "decimal"
+
+
+def _free_digits(cells: set[bytes]) -> int:
+    """How many digits could have been a letter: those after the first, once for each different start."""
+    return len({bare[:end] for cell in cells for bare in [cell.strip(b"0")] for end in range(2, len(bare) + 1)})
 
 
 def _cells(source: Source, place: int) -> Iterator[Cells]:

@@ -77,6 +77,7 @@ def _role(table: Table, place: int) -> Role:
         return "data"
     numbers = np.array([parse_number(cell) for cell in cells[:8]], dtype=float)
     steps = np.diff(numbers)
-    if name in ("n", "sample"):
-        return "time" if (steps >= 0).all() and np.mean(steps == 1) > 0.4 else "data"
-    return "counter" if numbers[0] in (0, 1) and (steps == 1).all() else "data"
+    counts = numbers[0] in (0, 1) and (steps == 1).all()
+    if name in ("n", "sample"):  # in the first column, sample numbers may start anywhere and have gaps
+        return "time" if counts or (place == 0 and (steps >= 0).all() and np.mean(steps == 1) > 0.4) else "data"
+    return "counter" if counts else "data"

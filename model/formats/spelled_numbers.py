@@ -8,7 +8,7 @@ from contextlib import suppress
 import numpy as np
 from numpy.typing import NDArray
 
-from stochadc.model.arrays import Floats
+from stochadc.model.arrays import Floats, Ints
 
 Cells = NDArray[np.bytes_]
 
@@ -58,7 +58,7 @@ def parse_numbers(cells: Cells) -> Floats:
     """`parse_number` of a whole column, with NaN for None."""
     text = characters(cells)
     if cells.itemsize <= 16 and only(cells, b"0123456789") and text[:, 0].all():
-        values = np.zeros(len(cells), np.int32 if cells.itemsize < 10 else np.int64)
+        values: Ints = np.zeros(len(cells), np.int32 if cells.itemsize < 10 else np.int64)
         for digits in np.ascontiguousarray(text.T):
             if digits.any():
                 values *= (digits > 0) * np.uint8(9) + np.uint8(1)

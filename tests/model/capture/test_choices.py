@@ -198,3 +198,8 @@ def test_a_histogram_is_read_from_counts_or_from_samples(tmp_path):
         assert (read_histogram(Capture(written(tmp_path, text), plan), SPEC, plan) == counts).all()
     with pytest.raises(InputError, match=r"line 3.*'2\.5' is not a count"):
         read_histogram(Capture(written(tmp_path, "index,count\n0,1\n1,2.5\n"), plan), SPEC, plan)
+
+
+@pytest.mark.parametrize("codes", [[7, 3, 0, 4], [128, 129, 130, 127], SINE[:48]])
+def test_a_few_padded_decimals_that_hex_would_not_give(tmp_path, codes):
+    assert read(tmp_path, (f"{code:05}" for code in codes), "code") == codes
