@@ -85,10 +85,13 @@ class Signals:
 
     def _joined(self) -> list[Bus]:
         slices: dict[str, list[tuple[int, int, int]]] = defaultdict(list)
+        spellings: dict[str, str] = {}
         for place in self._table.places("data"):
             name, width = self.buses[place].name, self.buses[place].width
             if width and (match := BUS_RANGE.fullmatch(name) or (_BIT.fullmatch(name) if width == 1 else None)):
-                slices[match[1]].append((min(map(int, match.groups()[1:])), width, place))
+                slices[spellings.setdefault(match[1].casefold(), match[1])].append(
+                    (min(map(int, match.groups()[1:])), width, place)
+                )
         buses = []
         for stem, members in slices.items():
             starts, widths, places = zip(*sorted(members), strict=True)

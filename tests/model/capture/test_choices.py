@@ -203,3 +203,8 @@ def test_a_histogram_is_read_from_counts_or_from_samples(tmp_path):
 @pytest.mark.parametrize("codes", [[7, 3, 0, 4], [128, 129, 130, 127], SINE[:48]])
 def test_a_few_padded_decimals_that_hex_would_not_give(tmp_path, codes):
     assert read(tmp_path, (f"{code:05}" for code in codes), "code") == codes
+
+
+def test_bits_are_joined_whatever_the_case_of_their_names(tmp_path):
+    rows = (",".join(f"{code:08b}"[::-1]) for code in SINE)
+    assert read(tmp_path, rows, "D0,d1,d2,d3,d4,d5,d6,d7") == SINE
