@@ -15,7 +15,7 @@ from stochadc.model.plan import Plan
 from stochadc.model.spec.file import load_spec
 
 from .cells import CellSynthesis, measure_cells
-from .fpga import FLATTEN_MAPPED, Synthesis, measure, netlist_verilog  # noqa: F401
+from .fpga import Synthesis, measure
 
 
 class MissedClockError(CheckError):

@@ -30,7 +30,7 @@ _RESET_CLOCKS = 4
 _WRAPPER_CLOCKS = 64  # for the AXI wrapper to leave reset and fill its queue
 # How often the logic is mapped, and each mapping repaired and timed, before the clock is given up.
 _MAPPINGS = 4
-_CORRECTIONS = 3
+_CORRECTIONS = 6
 
 
 @dataclass(frozen=True)
@@ -146,8 +146,8 @@ def _meet(mapper: Mapper, period: float, folder: Path) -> tuple[Timer, dict[str,
                 return timer, paths
             if expected < 0:
                 break
-            # OpenSTA also models the wires' resistance, so aim earlier by what it found.
-            timer.period += slack - expected
+            # OpenSTA also models the wires' resistance, so aim a little earlier than it asks.
+            timer.period += slack - expected - period / 1000
         attempts.append((slack, timer, paths))
         if not mapper.hasten(timer.late_sinks()):
             break

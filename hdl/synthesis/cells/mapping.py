@@ -80,6 +80,9 @@ class Mapper:
                 cell["attributes"]["effort"] = "effort0"
                 self._gates |= dict.fromkeys(outputs, cell)
         self._efforts = dict.fromkeys(self._gates, 0)
+        # A second run of Yosys makes up the same names as the first, and they would clash.
+        top["cells"] = {f"$cell{number}": cell for number, cell in enumerate(top["cells"].values())}
+        top["netnames"] = {}
 
     def hasten(self, late: Iterable[tuple[Instance, int]]) -> bool:
         """Spend more on the gates that lead to these inputs of flip-flops and adders. False if none can be faster."""

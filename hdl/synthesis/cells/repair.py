@@ -8,7 +8,7 @@ from itertools import combinations
 
 from stochadc.hdl.logic.liberty.cells import Cell
 
-from .netlist import Instance
+from .netlist import HIGH, LOW, Instance
 from .timer import Pair, Sink, Timer, Wave, margin, pin_load
 
 # What a change must gain in each pass, in typical transition times for the area of an inverter. The first is free.
@@ -17,7 +17,8 @@ _PRICES = (math.inf, 1, 1 / 2, 1 / 4, 1 / 8, 1 / 16, 1 / 64, 1 / 256, *[0] * 8)
 _SLEW_COST = 0.25
 # A pass leaves alone what has this share of the period more slack than the worst path.
 _FOCUS = 0.15
-_BUFFER_SIZES = 4
+_BUFFER_SIZES = 4  # how many of the library's are tried
+_MOST_LOAD = 32  # on any net, in typical loads
 
 Change = tuple[float, float, Callable[[], None]]  # the time gained, the area added, and how to make it
 
@@ -58,16 +59,25 @@ class _Repairer:
         del self.buffers[_BUFFER_SIZES:]
 
     def relieve_overloads(self) -> None:
-        """Put a tree of buffers on each net that has more load than its driver allows."""
-        timer, buffer = self.timer, self.buffers[len(self.buffers) // 2]
-        # Half of a buffer's limit keeps its edges well inside the tables. An input may drive as much.
-        share = min(buffer.max_load / 2, 16 * self.library.typical_load)
-        timer.weigh(timer.sinks)
-        for net in list(timer.sinks):
-            limit = min(timer.drivers[net].cell.max_load, 2 * share) if net in timer.drivers else 2 * share
-            while max(timer.loads[net]) > limit and len(sinks := timer.sinks[net]) > 1:
-                count = min(math.ceil(max(timer.loads[net]) / share), len(sinks) // 2)
-                self._add_buffers(net, buffer, _split(sinks, count))
+        """Give each net that has more load than its driver allows a stronger driver, or else a tree of buffers."""
+        timer, pending = self.timer, list(self.timer.sinks)
+        most = min(_MOST_LOAD * self.library.typical_load, self.buffers[-1].max_load)
+        timer.weigh(pending)
+        while pending:
+            net = pending.pop()
+            driver, load, sinks = timer.drivers.get(net), max(timer.loads[net]), timer.sinks[net]
+            if load <= min(most, driver.cell.max_load if driver else most) or len(sinks) < 2 or net in (LOW, HIGH):
+                continue
+            sizes = [cell for cell in self._variants(driver.cell) if load <= min(most, cell.max_load)] if driver else []
+            if driver and sizes and sizes[0].area <= driver.cell.area + self.buffers[0].area:
+                self._replace(driver, sizes[0])
+                pending += driver.inputs
+            else:
+                # Buffers are kept well inside the limits, so that their edges are quick.
+                count = min(math.ceil(2 * load / most), len(sinks) // 2)
+                able = (cell for cell in self.buffers if cell.max_load >= 1.5 * load / count)
+                self._add_buffers(net, next(able, self.buffers[-1]), _split(sinks, count))
+                pending.append(net)
 
     def improve(self, instance: Instance, price: float) -> bool:
         """Make the change to a cell or its outputs that is best at this price in ns a µm², if any is worth it."""

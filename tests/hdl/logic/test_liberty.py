@@ -1,23 +1,12 @@
 import gzip
-from pathlib import Path
 
 import pytest
+from cell_support import OSU, edited_library
 
 from stochadc.hdl.logic.liberty import read_liberty
 from stochadc.hdl.logic.liberty.cells import truth_tables
 from stochadc.hdl.logic.liberty.syntax import parse_function
 from stochadc.model.errors import InputError
-
-OSU = Path("/usr/share/qflow/tech/osu018/osu018_stdcells.lib")
-
-
-def edited(tmp_path, *changes):
-    text = OSU.read_text()
-    for old, new in changes:
-        assert old in text
-        text = text.replace(old, new)
-    (tmp_path / "cells.lib").write_text(text)
-    return tmp_path / "cells.lib"
 
 
 def test_figures_are_those_printed_in_the_file():
@@ -41,7 +30,7 @@ def test_tables_are_by_slew_then_load_whatever_the_files_order():
 
 def test_cells_are_found_by_function_and_dont_use_is_honoured(tmp_path):
     changes = ("cell (FAX1)", "cell (INV9)"), ("cell (HAX1) {", "cell (HAX1) { dont_use : true;")
-    library = read_liberty(edited(tmp_path, *changes))
+    library = read_liberty(edited_library(tmp_path, *changes))
     assert (library.full_adder.name, library.half_adder) == ("INV9", None)
     assert library.gate(lambda last, a, b: ~(a & b | last)).inputs == ("C", "A", "B")
     assert library.gate(lambda a, b, c, d: a ^ b ^ c ^ d) is None
@@ -49,7 +38,7 @@ def test_cells_are_found_by_function_and_dont_use_is_honoured(tmp_path):
 
 def test_units_are_normalized(tmp_path):
     changes = ('"1ns"', '"10ps"'), ("(1,pf)", '(1.0, "ff")'), ('"1nW"', '"1uW"')
-    plain, scaled = read_liberty(OSU).full_adder, read_liberty(edited(tmp_path, *changes)).full_adder
+    plain, scaled = read_liberty(OSU).full_adder, read_liberty(edited_library(tmp_path, *changes)).full_adder
     assert scaled.delay(0.002, 0.00005) == pytest.approx(plain.delay(0.2, 0.05) / 100)
     assert scaled.capacitance("A") == pytest.approx(plain.capacitance("A") / 1000)
     assert scaled.energies[0].energy(0.002, 0.00005) == pytest.approx(plain.energies[0].energy(0.2, 0.05) / 1000)
@@ -58,7 +47,7 @@ def test_units_are_normalized(tmp_path):
 
 def test_the_default_wire_load_is_read(tmp_path):
     wires = "wire_load(w) { capacitance : 0.001; slope : 2; fanout_length(1, 3); fanout_length(3, 5); }\n"
-    library = read_liberty(edited(tmp_path, ("nom_process", f"{wires} default_wire_load : w\n nom_process")))
+    library = read_liberty(edited_library(tmp_path, ("nom_process", f"{wires} default_wire_load : w\n nom_process")))
     assert [library.wire(loads) for loads in (0, 2, 6)] == pytest.approx([0, 0.004, 0.011])
 
 
@@ -102,7 +91,7 @@ def test_functions_follow_libertys_precedence(text, function):
 )
 def test_a_bad_file_gets_one_clear_line(change, message, tmp_path):
     with pytest.raises(InputError, match=message):
-        read_liberty(edited(tmp_path, change))
+        read_liberty(edited_library(tmp_path, change))
 
 
 def test_a_missing_file_is_named(tmp_path):
