@@ -1,154 +1,164 @@
-"""Area and routed clock of generated cores beside the yardsticks, all measured in one run."""
+# amaranth: UnusedElaboratable=no
+"""Area and routed clock of generated cores on FPGAs, beside the yardsticks."""
 
-from collections.abc import Callable
+import hashlib
+import inspect
+import json
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import asdict, dataclass
+from importlib.metadata import version
 from typing import Any
 
-from pages import markdown_table
-from yardsticks import Direct, OnesCounter
+from pages import ROOT, markdown_table
+from yardsticks import CompressorCounter, Direct, TreeCounter
 
 from stochadc.hdl.core import Core
-from stochadc.hdl.synthesis import Synthesis
-from stochadc.hdl.synthesis import measure as synthesize
-from stochadc.hdl.synthesis.estimate import estimate_cells, planned_stages
+from stochadc.hdl.export import design_verilog
+from stochadc.hdl.families import FAMILIES
+from stochadc.hdl.synthesis import fpga, placer
+from stochadc.hdl.synthesis.estimate import estimate_cells
+from stochadc.hdl.synthesis.fpga import Synthesis
 from stochadc.model.compiler import compile_plan
 from stochadc.model.plan import Plan
 
-FOLD = (("select", "fold"),)
+CACHE = ROOT / "build" / "benchmarks"
+SEEDS = (1, 2, 3)
+SELECTIONS = ("vote", "fold", "exact")
+COUNTERS = ("tree", "compressor")
+# A block RAM is charged its share of the device: 7680 cells to 32 RAMs, and 43,848 to 108.
+RAM_CELLS = {"ice40": 240, "ecp5": 406}
+# LUTs that AMD's FINN generator instantiates for a ones counter of this many bits. Quoted, not built here.
+FINN_LUTS = {1024: 881, 2048: 1770}
 
 
 @dataclass(frozen=True)
 class Job:
-    circuit: str  # "core", "direct" or "ones counter"
     levels: int
     redundancy: int
     family: str
-    backend: tuple[tuple[str, Any], ...] = ()
-    seeds: tuple[int, ...] = field(default=(1, 2, 3))
+    circuit: str  # a core's `select`, one of `COUNTERS`, or "direct"
+    settings: tuple[tuple[str, Any], ...] = ()
 
-    def plan(self, sigma: float = 1.0) -> Plan:
+    @property
+    def array(self) -> str:
+        return f"{self.levels} × {self.redundancy}"
+
+    @property
+    def label(self) -> str:
+        if self.circuit not in SELECTIONS:
+            return "the paper's circuit" if self.circuit == "direct" else f"ones counter, {self.circuit}"
+        return ", ".join([f"`{self.circuit}`", *(f"`{key} = {json.dumps(value)}`" for key, value in self.settings)])
+
+    def beside(self, circuit: str) -> "Job":
+        return Job(self.levels, self.redundancy, self.family, circuit)
+
+    def plan(self) -> Plan:
         array = {"levels": self.levels, "spacing": 1.0, "redundancy": self.redundancy}
-        backend = {"window": min(8, self.levels), "input_stages": 0, "family": self.family} | dict(self.backend)
-        return compile_plan({"array": array, "offsets": {"sigma": sigma}, "backend": backend})
+        backend = {"input_stages": 0, "family": self.family, **dict(self.settings)}
+        backend |= {"select": self.circuit} if self.circuit in SELECTIONS else {}
+        return compile_plan({"array": array, "offsets": {"sigma": 1.0}, "backend": backend})
 
-    def yardstick(self, circuit: str) -> "Job":
-        return Job(circuit, self.levels, self.redundancy, self.family, seeds=self.seeds)
-
-    def label(self) -> list[str]:
-        settings = ", ".join(f"`{key} = {value}`" if key != "select" else f"`{value}`" for key, value in self.backend)
-        name = self.circuit if self.circuit != "core" else f"**stochadc** {settings or '`exact`'}"
-        return [f"{self.levels} × {self.redundancy}", self.family, name]
+    def design(self) -> Any:
+        plan = self.plan()
+        if self.circuit == "tree":
+            return TreeCounter(plan.comparators)
+        if self.circuit == "compressor":
+            return CompressorCounter(plan.comparators, self.family)
+        return Direct(plan) if self.circuit == "direct" else Core(plan)
 
     def run(self) -> Synthesis:
-        plan = self.plan()
-        builders: dict[str, Callable[[], Any]] = {
-            "core": partial(Core, plan),
-            "direct": partial(Direct, plan),
-            "ones counter": partial(OnesCounter, plan.comparators),
-        }
-        return synthesize(builders[self.circuit](), self.family, seeds=self.seeds)
+        """The tools are deterministic, so a result is kept for as long as the Verilog, the flow and the tools stay."""
+        family = FAMILIES[self.family]
+        tools = [version(f"yowasp-{tool}") for tool in ("yosys", "nextpnr-ice40", "nextpnr-ecp5")]
+        flow = inspect.getsource(fpga), inspect.getsource(placer), family.synthesis, family.placer, family.luts, SEEDS
+        key = repr((design_verilog(self.design(), "top", self.family), flow, tools))
+        file = CACHE / f"{hashlib.sha256(key.encode()).hexdigest()}.json"
+        if not file.exists():
+            result = fpga.measure(self.design(), self.family, seeds=SEEDS)
+            CACHE.mkdir(parents=True, exist_ok=True)
+            file.write_text(json.dumps(asdict(result)), encoding="utf-8")
+        return Synthesis(**json.loads(file.read_text(encoding="utf-8")))
 
 
-def _family_of(levels: int, redundancy: int, family: str, seeds: tuple[int, ...]) -> list[Job]:
-    exact = Job("core", levels, redundancy, family, seeds=seeds)
-    fold = Job("core", levels, redundancy, family, FOLD, seeds)
-    return [exact, fold, exact.yardstick("direct"), exact.yardstick("ones counter")]
+Results = dict[Job, Synthesis]
 
 
-HEADLINE = [
-    *_family_of(32, 32, "ice40", (1, 2, 3)),
-    *_family_of(32, 32, "ecp5", (1, 2, 3)),
-    Job("core", 128, 16, "ecp5", FOLD),
-    Job("ones counter", 128, 16, "ecp5"),
-    Job("core", 128, 16, "ice40", FOLD),
-    Job("ones counter", 128, 16, "ice40"),
-]
-OTHER_SIZES = [
-    *(job for size in ((8, 8), (20, 12), (47, 27)) for job in _family_of(*size, "ecp5", (1,))),
-    *_family_of(20, 12, "ice40", (1,)),
-    *(job for job in _family_of(100, 13, "ecp5", (1,)) if job.backend or job.circuit == "ones counter"),
+def _contest(levels: int, redundancy: int, family: str, selections: tuple[str, ...] = SELECTIONS) -> list[Job]:
+    return [Job(levels, redundancy, family, circuit) for circuit in (*COUNTERS, *selections)]
+
+
+ROUTED = [
+    *_contest(32, 32, "ecp5"),
+    *_contest(128, 16, "ecp5", ("vote", "fold")),
+    *_contest(20, 12, "ecp5"),
+    *_contest(32, 32, "ice40"),
 ]
 SETTINGS = [
-    Job("core", 32, 32, "ecp5", (*FOLD, ("lanes", 5)), (1,)),
-    *(Job("core", 32, 32, "ecp5", (*FOLD, ("logic_depth", depth)), (1,)) for depth in (1, 4)),
-    Job("core", 32, 32, "ecp5", (*FOLD, ("tables", "ram")), (1,)),
-    Job("core", 32, 32, "ice40", (*FOLD, ("tables", "logic")), (1,)),
-    Job("core", 32, 32, "ecp5", (("weight_bits", 3),), (1,)),
+    Job(32, 32, "ecp5", "fold", (("lanes", 4),)),
+    Job(32, 32, "ecp5", "fold", (("logic_depth", 4),)),
+    Job(32, 32, "ecp5", "fold", (("tables", "ram"),)),
+    Job(32, 32, "ice40", "fold", (("tables", "logic"),)),
 ]
-UNROUTED = [
-    Job("core", 128, 16, "xc7", FOLD),
-    Job("core", 128, 16, "xc7"),
-    Job("ones counter", 128, 16, "xc7"),
-    Job("core", 100, 13, "xc7", FOLD),
-    Job("core", 32, 32, "xc7"),
-    Job("core", 32, 32, "xc7", FOLD),
-]
-# None of these was used to fit the area estimate.
-ESTIMATED = [
-    Job("core", levels, redundancy, family, backend, ())
-    for family in ("generic", "ice40", "ecp5", "xc7")
-    for levels, redundancy, backend in (
-        (17, 11, (("input_stages", 1), ("window", 7))),
-        (42, 9, (*FOLD, ("window", 6))),
-        (3, 70, (("input_stages", 1),)),
-    )
-] + [Job("core", 14, 15, family, (("calibration", "table"),), ()) for family in ("ecp5", "xc7")]
+DIRECT = [Job(32, 32, "ecp5", "direct"), Job(32, 32, "ecp5", "exact", (("weight_bits", 3),))]
+UNROUTED = [*_contest(32, 32, "xc7"), *_contest(128, 16, "xc7")]
 
 
-def _routed(jobs: list[Job], results: dict[Job, Synthesis]) -> str:
-    def merit(job: Job) -> float:
-        return results[job].mhz * dict(job.backend).get("lanes", 1) / results[job].cells
+def _merit(result: Synthesis) -> float:
+    """Thousands of samples a second for each cell."""
+    return 1000 * result.mhz * result.lanes / (result.cells + RAM_CELLS[result.family] * result.block_rams)
 
-    def gain(job: Job, circuit: str) -> str:
-        other = job.yardstick(circuit)
-        return f"{merit(job) / merit(other):.2f}×" if job.circuit == "core" and other in results else ""
 
+def _gain(job: Job, results: Results, yardsticks: tuple[str, ...] = COUNTERS) -> str:
+    best = max(_merit(results[job.beside(circuit)]) for circuit in yardsticks)
+    return f"{_merit(results[job]) / best:.2f}×" if job.circuit in SELECTIONS else ""
+
+
+def _routed(jobs: list[Job], results: Results, yardsticks: tuple[str, ...] = COUNTERS) -> str:
     rows = []
     for job in jobs:
         result = results[job]
-        figures = [result.cells, result.block_rams, result.latency, f"{result.mhz:.0f}", f"{1000 * merit(job):.0f}"]
-        rows.append([*job.label(), *figures, gain(job, "direct"), gain(job, "ones counter")])
-    header = ["Array", "Family", "Circuit", "Cells", "RAMs", "Latency", "MHz", "kS/s a cell"]
-    return markdown_table([*header, "Over direct", "Over counter"], rows)
+        figures = [result.cells, result.block_rams, result.latency, f"{result.mhz:.0f}", f"{_merit(result):.0f}"]
+        rows.append([job.array, job.family, job.label, *figures, _gain(job, results, yardsticks)])
+    header = ["Array", "Family", "Circuit", "Cells", "RAMs", "Latency", "MHz", "kS/s a cell", "Gain"]
+    return markdown_table(header, rows)
 
 
-def _unrouted(results: dict[Job, Synthesis]) -> str:
+def _unrouted(results: Results) -> str:
     rows = []
     for job in UNROUTED:
-        result = results[job]
-        each = f"{result.luts / (job.levels * job.redundancy):.2f}"
-        rows.append([*job.label()[::2], result.luts, each, result.flip_flops, result.block_rams, result.latency])
+        result, bits = results[job], job.levels * job.redundancy
+        if job.circuit == COUNTERS[0]:
+            finn = FINN_LUTS[bits]
+            rows.append([job.array, "ones counter, FINN (quoted)", finn, f"{finn / bits:.2f}", "", "", ""])
+        figures = [result.luts, f"{result.luts / bits:.2f}", result.flip_flops, result.block_rams, result.latency]
+        rows.append([job.array, job.label, *figures])
     return markdown_table(["Array", "Circuit", "LUTs", "LUTs a comparator", "Flip-flops", "RAMs", "Latency"], rows)
 
 
-def _by_stage() -> str:
-    jobs = [Job("core", 32, 32, "ice40"), Job("core", 32, 32, "ecp5"), Job("core", 128, 16, "ecp5", FOLD)]
-    stages = [planned_stages(job.plan()) for job in jobs]
+def _estimates(results: Results) -> str:
+    errors = [estimate_cells(job.plan()) / results[job].cells - 1 for job in results if job.circuit in SELECTIONS]
+    return f"Over the {len(errors)} cores above, the estimate is off by {min(errors):+.0%} to {max(errors):+.0%}."
+
+
+def _headline(results: Results) -> str:
+    jobs = [job for job in ROUTED if job.family == "ecp5" and job.circuit in SELECTIONS and job.levels >= 32]
     rows = [
-        [name, *(f"{of[name].luts} / {of[name].flip_flops}" if name in of else "" for of in stages)]
-        for name in stages[-1]
-        if name != "input_stage"
+        [f"{job.array}, {job.label}", f"{results[job].cells} cells, {results[job].mhz:.0f} MHz", _gain(job, results)]
+        for job in jobs
     ]
-    return markdown_table(["Stage", *(" ".join(job.label()).replace("**stochadc** ", "") for job in jobs)], rows)
+    return markdown_table(["ECP5 FPGA", "Backend", "Times the samples a second for each cell"], rows)
 
 
-def _estimates(results: dict[Job, Synthesis]) -> str:
-    errors = [estimate_cells(job.plan()) / results[job].cells - 1 for job in ESTIMATED]
-    return f"Over {len(errors)} specs in all four families, the error is from {min(errors):+.0%} to {max(errors):+.0%}."
-
-
-def measure() -> dict[str, str]:
-    """Markdown for each hardware section of the performance page."""
-    jobs = HEADLINE + OTHER_SIZES + SETTINGS + UNROUTED + ESTIMATED
+def measure() -> dict[str, dict[str, str]]:
+    """Markdown for each page's sections."""
+    jobs = ROUTED + SETTINGS + DIRECT + UNROUTED
     with ProcessPoolExecutor() as pool:
         results = dict(zip(jobs, pool.map(Job.run, jobs), strict=True))
-    return {
-        "headline": _routed(HEADLINE, results),
-        "sizes": _routed(OTHER_SIZES, results),
+    sections = {
+        "routed": _routed(ROUTED, results),
         "settings": _routed(SETTINGS, results),
+        "direct": _routed(DIRECT, results, ("direct",)),
         "xc7": _unrouted(results),
-        "stages": _by_stage(),
         "estimate": _estimates(results),
     }
+    return {"docs/performance.md": sections, "README.md": {"headline-fpga": _headline(results)}}

@@ -1,24 +1,36 @@
-"""Measures every figure of docs/performance.md and writes it there, between the page's markers.
+"""Measures the figures of docs/chip.md, docs/performance.md and the README, and writes them between the markers."""
 
-python benchmarks/performance.py [hardware] [simulation] [commands]
-"""
+import argparse
+from pathlib import Path
 
-import sys
-
+import cells
 import commands
 import hardware
 import simulation
 from pages import write_sections
 
-PARTS = {
-    "hardware": hardware.measure,
-    "simulation": lambda: {"simulation": simulation.measure()},
-    "commands": commands.measure,
-}
+PAGE = "docs/performance.md"
+
+
+def main() -> None:
+    parts = {
+        "cells": lambda: cells.measure(options.sky130),
+        "hardware": hardware.measure,
+        "simulation": lambda: {PAGE: {"simulation": simulation.measure()}},
+        "commands": lambda: {PAGE: commands.measure()},
+    }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)}; by default all")
+    parser.add_argument(
+        "--sky130", type=Path, metavar="FILE", help="the Liberty file of sky130_fd_sc_hd at tt_025C_1v80"
+    )
+    options = parser.parse_args()
+    if unknown := set(options.parts) - set(parts):
+        parser.error(f"no part is named {', '.join(unknown)}; there are {', '.join(parts)}")
+    for part in options.parts or parts:
+        for page, sections in parts[part]().items():
+            write_sections(page, sections)
 
 
 if __name__ == "__main__":
-    if unknown := set(sys.argv[1:]) - set(PARTS):
-        sys.exit(f"no part is named {', '.join(unknown)}; there are {', '.join(PARTS)}")
-    for part in sys.argv[1:] or PARTS:
-        write_sections("docs/performance.md", PARTS[part]())
+    main()

@@ -1,4 +1,5 @@
-"""The circuits that a designer would otherwise write. They borrow no logic from stochadc."""
+# amaranth: UnusedElaboratable=no
+"""The circuits that a designer would otherwise write for an FPGA."""
 
 import numpy as np
 from amaranth import Cat, Module, Mux, Signal, Value, signed
@@ -6,7 +7,8 @@ from amaranth.lib import wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
-from stochadc.model.information import slope
+from stochadc.hdl.coarse import Coarse
+from stochadc.hdl.families import FAMILIES
 from stochadc.model.plan import Plan
 
 
@@ -30,13 +32,16 @@ def _adder_tree(m: Module, terms: list[Value], *, unregistered: int = 0) -> tupl
 
 
 class Direct(wiring.Component):
-    """The paper's Fig. 6, pipelined: adder trees, multiplexers, a ROM of 8-bit weights by Q, multipliers."""
+    """The paper's Fig. 6, pipelined: adder trees, multiplexers, a ROM of weights by Q, multipliers.
 
-    def __init__(self, plan: Plan) -> None:
+    Four bits are the fewest with which its weights are as accurate as with eight, on the benchmark's arrays.
+    """
+
+    def __init__(self, plan: Plan, *, weight_bits: int = 4) -> None:
         super().__init__({"i_bits": In(plan.comparators), "o_code": Out(plan.code_bits)})
         self._m = m = Module()
         levels, redundancy, window = plan.levels, plan.redundancy, plan.window
-        weights, offsets, fraction_bits = self._tables(plan)
+        weights, offsets, fraction_bits = self._tables(plan, weight_bits)
 
         trees = [_adder_tree(m, list(self.i_bits.word_select(i, redundancy)), unregistered=2) for i in range(levels)]
         coarse, coarse_latency = _adder_tree(m, list(self.i_bits[::redundancy]), unregistered=2)
@@ -48,10 +53,10 @@ class Direct(wiring.Component):
 
         planes = [Cat(count[bit] for count in counts).bit_select(first, window) for bit in range(len(counts[0]))]
         selected = [_register(m, Cat(plane[k] for plane in planes)) for k in range(window)]
-        rows = [int.from_bytes(bytes(row.tolist()), "little") for row in weights]
-        row = self._rom(coarse, 8 * window, rows)
+        rows = [sum(weight << k * weight_bits for k, weight in enumerate(row.tolist())) for row in weights]
+        row = self._rom(coarse, weight_bits * window, rows)
         total, latency = _adder_tree(
-            m, [_register(m, count * row.word_select(k, 8)) for k, count in enumerate(selected)]
+            m, [_register(m, count * row.word_select(k, weight_bits)) for k, count in enumerate(selected)]
         )
         width = max(plan.code_bits + fraction_bits + 2, int(np.abs(offsets).max()).bit_length() + 1)
         offset = self._rom(_register(m, coarse, latency + 1), signed(width), offsets.tolist())
@@ -67,18 +72,18 @@ class Direct(wiring.Component):
         return _register(self._m, port.data)
 
     @staticmethod
-    def _tables(plan: Plan) -> tuple[np.ndarray, np.ndarray, int]:
+    def _tables(plan: Plan, weight_bits: int) -> tuple[np.ndarray, np.ndarray, int]:
         """`w_k` and `w0` of eq. 31 for each Q, in codes."""
         ladder, coarse = plan.ladder, np.arange(plan.levels + 1)
         centres = ladder.levels[0] + ladder.spacing * (coarse - 0.5)
         first = np.clip(coarse - plan.window // 2, 0, plan.positions - 1)
-        overdrive = centres[:, None] - ladder.levels[first[:, None] + np.arange(plan.window)]
-        slopes = slope(ladder.law, overdrive)
-        information = plan.redundancy * (slopes * ladder.law.pdf(overdrive)).sum(axis=1, keepdims=True)
+        laws, where = ladder.decisions, (centres[:, None], first[:, None] + np.arange(plan.window))
+        slopes = laws.slope(*where)
+        information = plan.redundancy * (slopes * laws.pdf(*where)).sum(axis=1, keepdims=True)
         gains = slopes / information / plan.volts_per_code
-        bits = int(np.log2(255 / gains.max()))
+        bits = int(np.floor(np.log2((2**weight_bits - 1) / gains.max())))
         weights = np.rint(gains * 2**bits).astype(int)
-        expected = plan.redundancy * (weights * ladder.law.cdf(overdrive)).sum(axis=1)
+        expected = plan.redundancy * (weights * laws.cdf(*where)).sum(axis=1)
         offsets = ((centres - ladder.low) / plan.volts_per_code + 0.5) * 2**bits - expected
         return weights, np.rint(offsets).astype(int), bits
 
@@ -86,7 +91,7 @@ class Direct(wiring.Component):
         return self._m
 
 
-class OnesCounter(wiring.Component):
+class TreeCounter(wiring.Component):
     """A full-adder tree over all the bits, with a register after every second layer, then one adder."""
 
     def __init__(self, width: int) -> None:
@@ -115,3 +120,18 @@ class OnesCounter(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         return self._m
+
+
+class CompressorCounter(wiring.Component):
+    """A ones counter from stochadc's own search over counters and carry chains. On some parts it beats the tree."""
+
+    def __init__(self, width: int, family: str) -> None:
+        super().__init__({"i_bits": In(width), "o_code": Out(width.bit_length())})
+        self._counter = Coarse(FAMILIES[family].fabric, levels=width)
+        self.latency = self._counter.latency
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        m.submodules.counter = counter = self._counter
+        m.d.comb += [counter.i_bits.eq(self.i_bits), self.o_code.eq(counter.o_coarse)]
+        return m
