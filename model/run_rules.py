@@ -1,6 +1,6 @@
 """The constants of an on-chip calibration run, which its model and its RTL both read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import lru_cache
 
@@ -40,7 +40,7 @@ class RunRules:
     count_bits: int  # a run must count fewer than `2**count_bits` samples
     ramp_bits: int  # of the ramp's lowest code, which is signed, and of its span
     fraction_bits: int  # of an index's place along the ramp
-    check: CheckRules
+    check: CheckRules = field(repr=False)
 
     @property
     def fewest_hits(self) -> int:
