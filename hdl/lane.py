@@ -7,7 +7,7 @@ import numpy as np
 from amaranth import Cat, Signal
 
 from stochadc.model.compiler import PlanLike, compile_plan
-from stochadc.model.plan import PrunedCount
+from stochadc.model.plan import Plan, PrunedCount
 
 from .banking import Banking
 from .banks import Banks, selection_levels
@@ -17,6 +17,7 @@ from .families import fabric_of
 from .fold import Fold
 from .input_stage import InputStage
 from .logic.bits import gather, transpose
+from .logic.fabric import Fabric
 from .logic.heap import Heap, Layout
 from .logic.pipeline import Held, Pipeline, Stage, start_of
 from .output_table import OutputTable
@@ -52,10 +53,10 @@ class Lane(Stage):
     def __init__(self, source: PlanLike) -> None:
         self._plan = plan = compile_plan(source)
         array, backend = plan.spec.array, plan.spec.backend
-        self._fabric = fabric = fabric_of(backend)
-        if plan.fold and plan.levels >= 12 * plan.window:
-            # So deep a fold is most of the LUTs and has few flip-flops, which leaves those to the other stages.
-            self._fabric = fabric = replace(fabric, free_flip_flops=3 * fabric.free_flip_flops)
+        self._fabric = fabric = _with_spare_flip_flops(plan, fabric_of(backend))
+        # Q's bits come from all over the chip and go to many LUTs, so flip-flops that are spare buy most clock there.
+        can_halve = fabric.depth == 2 and fabric.free_flip_flops >= 2 * fabric_of(backend).free_flip_flops > 0
+        self._coarse_fabric = replace(fabric, depth=1) if can_halve else fabric
         self._pipeline = pipeline = Pipeline(fabric)
         self.probes: list[Probe] = []
         self.stages: dict[str, Stage] = {}
@@ -138,8 +139,9 @@ class Lane(Stage):
         plan, fabric = self._plan, self._fabric
         counted = plan.window if plan.fold else plan.levels
         votes = self._votes(bits, range(plan.levels))
-        waiting_bits = counted * plan.redundancy.bit_length()
-        adder = Coarse(fabric, levels=plan.levels, waiting_bits=waiting_bits, start=votes.ready)
+        # The counts wait for Q in registers, which matters unless those are spare.
+        waiting_bits = counted * plan.redundancy.bit_length() if self._coarse_fabric is fabric else 0
+        adder = Coarse(self._coarse_fabric, levels=plan.levels, waiting_bits=waiting_bits, start=votes.ready)
         coarse, rough = self._add("coarse", adder, i_bits=votes)
         self._probe("coarse", Heap.binary(coarse))
         banking = Banking(
@@ -153,15 +155,15 @@ class Lane(Stage):
             if banking.in_order:
                 first, window = self._window(replace(banking, banked=True), coarse, rough, window)
         else:
-            wait = 0 if fabric.cells else max(0, coarse.cycle + banking.lead(fabric) - bits.cycle)
+            wait = 0 if fabric.cells else max(0, coarse.cycle + banking.lead(self._coarse_fabric) - bits.cycle)
             counts = self._probe("counts", self._count(bits, counted, wait=wait))
             first, window = self._window(banking, coarse, rough, counts)
         return self._probe("first", first), self._probe("window", window, bank_order=not banking.in_order)
 
     def _window(self, banking: Banking, coarse: Held, rough: Held, counts: Heap) -> tuple[Heap, Heap]:
-        early = counts.bits.earlier(banking.lead(self._fabric))
+        early = counts.bits.earlier(banking.lead(self._coarse_fabric))
         redundancy, start = self._plan.redundancy, start_of(coarse, early)
-        box = Window(self._fabric, banking, counts.layout, redundancy=redundancy, start=start)
+        box = Window(self._coarse_fabric, banking, counts.layout, redundancy=redundancy, start=start)
         first, window = self._add("window", box, i_coarse=coarse, i_rough=rough, i_counts=early)
         return Heap.binary(first), Heap(box.layout, window)
 
@@ -215,6 +217,18 @@ class Lane(Stage):
         signal = self._pipeline.wire(f"probe_{stage}", heap.bits.copies[0])
         self.probes.append(Probe(stage, signal, heap.bits.cycle, heap.layout, bank_order))
         return heap
+
+
+def _with_spare_flip_flops(plan: Plan, fabric: Fabric) -> Fabric:
+    """A fold's LUTs leave most of their flip-flops unused, so each LUT of the other boxes has that many more."""
+    if not plan.fold:
+        return fabric
+    folded = plan.window * plan.redundancy
+    fold_luts = (plan.comparators - folded) / (fabric.lut_inputs - 1)
+    # The other boxes are mostly full adders, of two LUTs, one for each vote and each folded bit.
+    other_luts = 2 * (plan.levels + folded)
+    spare = max(0.0, fabric.free_flip_flops * fold_luts - folded)
+    return replace(fabric, free_flip_flops=fabric.free_flip_flops + spare / other_luts)
 
 
 def _transposed(bits: Held, rows: int) -> Held:

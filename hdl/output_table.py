@@ -70,7 +70,8 @@ def _absolute(pipeline: Pipeline, plan: Plan, output: AbsoluteTable, index: Held
     pipeline.spend(2 / GATES_PER_LEVEL if pipeline.fabric.cells else 1, luts=width + 1)
     at_bottom, at_top, clipped = pipeline.fetch(flags)
     code = pipeline.fetch(between)
-    for at_end, entry in ((at_bottom, int(table[0])), (at_top, int(table[-1]))):
+    # Zero comes last, where synthesis can join it to the blanking.
+    for at_end, entry in ((at_top, int(table[-1])), (at_bottom, int(table[0]))):
         code = choose(at_end, Const(entry, width), code)
     return code, at_bottom | at_top | clipped
 

@@ -9,7 +9,7 @@ from .cell_costs import GATES_PER_LEVEL, CellCosts
 @dataclass(frozen=True, kw_only=True)
 class Fabric:
     lut_inputs: int
-    free_flip_flops: int  # beside each LUT, usable for any signal
+    free_flip_flops: float  # beside each LUT, usable for any signal
     chain_overhead: int | None  # LUTs spent on entering and leaving a carry chain; None where there are no chains
     chain_speed: int  # bits of an adder that take as long as one LUT level
     ram_from: int | None  # the table length from which block RAM measures better than logic
