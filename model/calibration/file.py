@@ -98,7 +98,7 @@ def apply_calibration(spec: SpecLike, calibration: CalibrationLike) -> Plan:
     try:
         return learned.applied_to(plan)
     except InputError as error:
-        raise InputError(f"{label} {error}" if plan.spec.backend.output != "index" else str(error)) from None
+        raise InputError(f"{label}: {error}") from None
 
 
 def starting_plan(spec: Spec, learned: Calibration) -> Plan:

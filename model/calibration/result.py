@@ -188,7 +188,7 @@ class TableCalibration(Calibration):
 
     def applied_to(self, plan: Plan) -> Plan:
         if isinstance(plan.output, PrunedCount):
-            raise InputError('holds a table, and this spec has calibration = "prune"; calibrate again with this spec')
+            raise InputError('it holds a table, and this spec has calibration = "prune"; calibrate again with this spec')
         return with_table(plan, np.array(self.volts))
 
     def steps(self, plan: Plan) -> tuple[Floats, Floats]:
@@ -225,12 +225,12 @@ class MaskCalibration(Calibration):
 
     def applied_to(self, plan: Plan) -> Plan:
         if not isinstance(plan.output, PrunedCount):
-            raise InputError('holds a mask, which needs backend.calibration = "prune"')
+            raise InputError('it holds a mask, which needs backend.calibration = "prune"')
         if plan.max_code != len(self.kept):
-            raise InputError(f"was made for backend.keep = {len(self.kept)}, and this spec has {plan.max_code}")
+            raise InputError(f"it was made for backend.keep = {len(self.kept)}, and this spec has {plan.max_code}")
         ladder = plan.ladder
         if not np.allclose(self.range, (ladder.low, ladder.high), rtol=0, atol=1e-6 * ladder.span):
-            raise InputError(f"was made for array.range = [{self.range[0]:g}, {self.range[1]:g}]")
+            raise InputError(f"it was made for array.range = [{self.range[0]:g}, {self.range[1]:g}]")
         return with_mask(plan, self.mask)
 
     def steps(self, plan: Plan) -> tuple[Floats, Floats]:

@@ -55,7 +55,7 @@ def learn_from_waveform(
     inside = indices.unclipped & (corrected.values >= ladder.low) & (corrected.values <= ladder.high)
     inside &= ~np.isin(indices.times, density.sparkle)
     try:
-        if stimulus.wanders(corrected, inside):
+        if stimulus.wanders(indices.through(density.middles, density.lowest), inside):
             raise InputError(NOT_ONE_PERIOD)
         correction = examine_waveform(baseline, edges, stated, sampling_error, trust_source, notes)
     except InputError as error:

@@ -21,9 +21,13 @@ class OptionalEnds(TyperCommand):
     """A command whose `--ramp` and `--sine` need not be followed by numbers."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        filled = []
-        for word, following in zip(args, [*args[1:], ""], strict=False):
-            filled += [word, *_NO_ENDS] if word in ("--ramp", "--sine") and not _is_number(following) else [word]
+        filled, numbers = [], [*map(_is_number, args), False, False]
+        for place, word in enumerate(args):
+            filled.append(word)
+            if word in ("--ramp", "--sine") and not numbers[place + 1]:
+                filled += _NO_ENDS
+            elif word in ("--ramp", "--sine") and not numbers[place + 2]:
+                raise typer.BadParameter("give two numbers or none", ctx, param_hint=word)
         return super().parse_args(ctx, filled)
 
 
@@ -32,7 +36,7 @@ def ends(option: tuple[str, str] | None) -> tuple[float, float] | bool:
     if option is None or tuple(option) == _NO_ENDS:
         return option is not None
     if not all(map(_is_number, option)):
-        raise typer.BadParameter(f"--ramp and --sine take two numbers or none, not {option[0]!r} and {option[1]!r}")
+        raise typer.BadParameter("give two numbers or none", param_hint="--ramp or --sine")
     return float(option[0]), float(option[1])
 
 

@@ -88,3 +88,12 @@ def test_clean_records_of_every_kind_are_taken(spec):
     for seed in range(8):
         chip, volts, method = clean_record(spec, seed)
         assert gain(chip, volts, **method) > -0.05
+
+
+def test_declared_flaws_widen_what_is_believed():
+    bowed = BenchChip(SPEC, 0)
+    bowed.thresholds += 0.015 * (1 - np.linspace(-1, 1, 1024) ** 2)
+    with pytest.raises(InputError, match=BOTH_CAUSES):
+        gain(bowed, RAMP, ramp=ENDS)
+    bowed.spec = load_spec(SPEC, {"array.bow": 0.01})
+    assert gain(bowed, RAMP, ramp=ENDS) > 3
