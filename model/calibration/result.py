@@ -188,7 +188,7 @@ class TableCalibration(Calibration):
 
     def applied_to(self, plan: Plan) -> Plan:
         if isinstance(plan.output, PrunedCount):
-            raise InputError('it holds a table, and this spec has calibration = "prune"; calibrate again with this spec')
+            raise InputError('it holds a table, and this spec has calibration = "prune"; calibrate again')
         return with_table(plan, np.array(self.volts))
 
     def steps(self, plan: Plan) -> tuple[Floats, Floats]:
