@@ -1,5 +1,6 @@
 """Building any Verilog and running any cocotb bench on it, with a failure for everything short of a pass."""
 
+import importlib.util
 import json
 import os
 import shlex
@@ -13,10 +14,8 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from cocotb_tools import config
-
 from stochadc.hdl.tools import Command, cause, logged, read_log, require, succeeds
-from stochadc.model.errors import CheckError, InputError
+from stochadc.model.errors import CheckError, InputError, MissingToolError
 from stochadc.model.output_files import PathName
 
 from . import verilator
@@ -82,6 +81,11 @@ class CocotbBuild:
     ) -> None:
         if simulator not in ("icarus", "verilator"):
             raise InputError(f"simulator = {simulator!r}: cocotb benches run on icarus or verilator")
+        if not importlib.util.find_spec("cocotb"):
+            raise MissingToolError(
+                "this needs cocotb, which is not installed (it has no release for Python 3.15): "
+                'run pip install cocotb on an older Python, or verify with `simulator` "verilator" or "amaranth"'
+            )
         self._top, self._simulator, self._folder, self._traced = top, simulator, folder, traced
         self.log, self._results = folder / "simulation.log", folder / "results.xml"
         files = [Path(source).resolve(strict=True) for source in sources]
@@ -104,6 +108,8 @@ class CocotbBuild:
             raise InputError(f"Icarus cannot compile the Verilog: {cause(self.log)}")
 
     def _build_verilator(self, files: list[Path], all_signals: bool) -> None:
+        from cocotb_tools import config
+
         libraries = shlex.quote(str(config.libs_dir))
         options = ["--vpi", "-CFLAGS", _WIDE_SIGNALS, *["--public-flat-rw"] * all_signals, *["--trace"] * self._traced]
         options += ["-LDFLAGS", f"-Wl,-rpath,{libraries} -L{libraries} -lcocotbvpi_verilator"]
@@ -119,6 +125,7 @@ class CocotbBuild:
         env: Mapping[str, str] | None = None,
         tests: str | None = None,
         stdin: int = subprocess.DEVNULL,
+        plusargs: Sequence[str] = (),
     ) -> Iterator[subprocess.Popen[bytes]]:
         """The running simulation, which ends with the block at the latest."""
         module, folders = str(bench), list(sys.path)
@@ -137,6 +144,7 @@ class CocotbBuild:
             hdl_toplevel_lang="verilog",
             test_filter=tests,
             seed=0,
+            plusargs=list(plusargs),
             results_xml=str(self._results),
             test_args=["-n"] * icarus,  # or $stop would wait for a person
         )

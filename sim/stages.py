@@ -8,6 +8,7 @@ import numpy as np
 from stochadc.hdl.core import Core
 from stochadc.hdl.lane import Probe
 from stochadc.model import golden
+from stochadc.model.plan import Plan
 from stochadc.model.words import from_integers
 
 from .clocks import UNKNOWN, number
@@ -31,10 +32,10 @@ def all_probes(core: Core) -> list[LaneProbe]:
 
 
 def first_departure(
-    core: Core, mismatch: Mismatch, probes: Sequence[LaneProbe], recorded: Sequence[str]
+    plan: Plan, mismatch: Mismatch, probes: Sequence[LaneProbe], recorded: Sequence[str]
 ) -> Departure | None:
     """`recorded` holds the probes' bits on each clock since the wrong sample went in. None if all stages agree."""
-    trace = golden.trace(core.plan, from_integers([mismatch.word], core.plan.comparators))
+    trace = golden.trace(plan, from_integers([mismatch.word], plan.comparators))
     high = 0
     for lane, probe in probes:
         low, high = high, high + len(probe.signal)

@@ -11,23 +11,35 @@ from stochadc.model.errors import InputError
 from stochadc.model.plan import Plan
 from stochadc.model.words import Words, word_bytes
 
-from .clocks import Inputs
+from .calibration.scenes import port_scenes, scene_clocks
+from .clocks import Inputs, block_clocks, idle
 from .patterns import Patterns
 
-_BLOCK_BYTES = 1 << 20
-_BLOCK_SAMPLES = 1 << 14
 
-
-def stimulus(core: Core, samples: int, seed: int = 0) -> Iterator[Inputs]:
+def stimulus(
+    core: Core, samples: int, seed: int = 0, *, ports: bool = False, complete: bool = False
+) -> Iterator[Inputs]:
     """Reset, directed cases, then chips and random words, with gaps in `i_valid` and resets in mid-stream.
 
-    Exactly `samples` come out of the core, rounded up to whole clocks. Those that a reset drops are extra.
+    Exactly `samples` come out of the core, rounded up to whole clocks. Those that a reset drops are extra. With
+    `ports`, up to half of the clocks exercise a calibrated core's other ports. `complete` adds as many samples as it
+    takes to reach every table entry and window position, and to finish with the ports.
     """
-    if samples < 1:
+    check_run(samples, seed)
+    return _framed(core, _disturbed(core, -(-samples // core.plan.lanes), np.random.default_rng(seed), ports, complete))
+
+
+def check_run(samples: int | None, seed: int) -> None:
+    if samples is not None and samples < 1:
         raise InputError(f"samples = {samples}: must be at least 1")
     if seed < 0:
         raise InputError(f"seed = {seed}: must be 0 or more")
-    return _framed(core, _disturbed(core, -(-samples // core.plan.lanes), np.random.default_rng(seed)))
+
+
+def expected_clocks(core: Core, samples: int, *, complete: bool) -> int:
+    """About how long the stimulus is, for a progress bar."""
+    plan, clocks = core.plan, samples // core.plan.lanes
+    return 1 + (max(clocks, plan.table_size + scene_clocks(core)) if complete else clocks)
 
 
 def replay(core: Core, captured: Iterable[Words]) -> Iterator[Inputs]:
@@ -37,14 +49,9 @@ def replay(core: Core, captured: Iterable[Words]) -> Iterator[Inputs]:
 
 def _framed(core: Core, blocks: Iterable[Inputs]) -> Iterator[Inputs]:
     """One clock of reset must be enough. Afterwards the pipeline drains, and must then stay quiet."""
-    zeros = np.zeros((core.plan.lanes, word_bytes(core.plan.comparators)), np.uint8)
-    yield Inputs.of(zeros, core.plan.lanes, valid=False, reset=True)
+    yield idle(core.plan, 1, reset=True)
     yield from blocks
-    yield Inputs.of(np.tile(zeros, (core.latency + 2, 1)), core.plan.lanes, valid=False)
-
-
-def _block_clocks(plan: Plan) -> int:
-    return max(1, min(_BLOCK_SAMPLES, _BLOCK_BYTES // word_bytes(plan.comparators)) // plan.lanes)
+    yield idle(core.plan, core.latency + 2)
 
 
 def _whole_clocks(plan: Plan, captured: Iterable[Words]) -> Iterator[Inputs]:
@@ -53,19 +60,25 @@ def _whole_clocks(plan: Plan, captured: Iterable[Words]) -> Iterator[Inputs]:
         held = np.concatenate([held, words])
         whole = len(held) - len(held) % plan.lanes
         block, held = Inputs.of(held[:whole], plan.lanes), held[whole:]
-        yield from (block[clocks] for clocks in chunks(len(block), 1, _block_clocks(plan)))
+        yield from (block[clocks] for clocks in chunks(len(block), 1, block_clocks(plan)))
     if len(held):
         yield Inputs.of(np.pad(held, ((0, plan.lanes - len(held)), (0, 0)), mode="edge"), plan.lanes)
 
 
-def _disturbed(core: Core, clocks: int, rng: np.random.Generator) -> Iterator[Inputs]:
+def _disturbed(core: Core, clocks: int, rng: np.random.Generator, ports: bool, complete: bool) -> Iterator[Inputs]:
     plan, patterns = core.plan, Patterns(core.plan, rng)
     left = clocks
-    for block in _directed(plan, patterns, clocks):
+    for block in _directed(plan, patterns, clocks, complete):
         left -= len(block)
         yield block
+    if ports and core.calibration:
+        for block in _at_most(port_scenes(core, patterns, rng), None if complete else min(left, clocks // 2)):
+            left -= int(block.valid.sum())
+            yield block
+        yield from (idle(plan, core.latency), idle(plan, 1, reset=True))
+    left = max(left, clocks // 4 * complete)
     # Five is prime to the number of kinds, so each kind meets gaps and resets in turn.
-    kinds, step = cycle(patterns.random()), min(_block_clocks(plan), -(-left // 8))
+    kinds, step = cycle(patterns.random()), min(block_clocks(plan), max(1, -(-left // 8)))
     for number, rows in enumerate(chunks(left, 1, step)):
         block = Inputs.of(next(kinds)((rows.stop - rows.start) * plan.lanes), plan.lanes)
         if number % 5 == 0:
@@ -74,17 +87,27 @@ def _disturbed(core: Core, clocks: int, rng: np.random.Generator) -> Iterator[In
         yield block
 
 
-def _directed(plan: Plan, patterns: Patterns, clocks: int) -> Iterator[Inputs]:
+def _directed(plan: Plan, patterns: Patterns, clocks: int, complete: bool) -> Iterator[Inputs]:
     left = clocks
     for kind in patterns.directed():
         count = min(kind.cases * kind.passes, max(2, int(kind.share * clocks)), left)
         left -= count
+        count = max(count, kind.cases * (complete and kind.required))
         spread = min(count, kind.cases)
         cases = np.resize(np.linspace(0, kind.cases - 1, spread).round().astype(np.int64), count)
         # Every lane meets every case, and neighbouring lanes meet different ones on the same clock.
         by_lane = np.stack([np.roll(cases, lane) for lane in range(plan.lanes)], axis=1)
-        for rows in chunks(count, 8, _block_clocks(plan)):
+        for rows in chunks(count, 8, block_clocks(plan)):
             yield Inputs.of(kind.make(by_lane[rows].ravel()), plan.lanes)
+
+
+def _at_most(blocks: Iterator[Inputs], clocks: int | None) -> Iterator[Inputs]:
+    for block in blocks:
+        if clocks is not None:
+            block, clocks = block[:clocks], max(0, clocks - len(block))
+        if not len(block):
+            return
+        yield block
 
 
 def _interruption(core: Core, patterns: Patterns, reset_clocks: int) -> Inputs:

@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from stochadc.hdl.core import Core
+from stochadc.hdl.export.manifest import port_list
 from stochadc.hdl.export.verilog import DEFAULT_TOP, check_top
 from stochadc.hdl.rendering import templates_of
 from stochadc.model.compiler import PlanLike
 from stochadc.model.output_files import replacing
 from stochadc.model.words import to_integers
 
-from .clocks import Inputs, Outputs
+from .clocks import DATA_PORTS, Inputs, Outputs
 from .scoreboard import Scoreboard
-from .simulators.dut import port_widths
 from .stimulus import stimulus
 
 DEFAULT_SAMPLES = 10_000
@@ -25,14 +25,21 @@ def export_vectors(
     folder: str | PathLike[str],
     *,
     top: str = DEFAULT_TOP,
-    samples: int = DEFAULT_SAMPLES,
+    samples: int | None = None,
     seed: int = 0,
     progress: Callable[[float], None] | None = None,
 ) -> dict[str, Any]:
-    """Write `<top>_bench.v` and `<top>_vectors.hex` for the core named `top`, and return what they hold."""
+    """Write `<top>_bench.v` and `<top>_vectors.hex` for the core named `top`, and return what they hold.
+
+    Without `samples`, they reach every table entry and window position. They leave calibration ports idle.
+    """
     names = {"bench": f"{check_top(top)}_bench.v", "vectors": f"{top}_vectors.hex"}
-    core = Core(source)
-    board, widths, blocks = Scoreboard(core), port_widths(core), stimulus(core, samples, seed)
+    core, wanted = Core(source), DEFAULT_SAMPLES if samples is None else samples
+    board, widths, blocks = (
+        Scoreboard(core),
+        {port["name"]: port["width"] for port in port_list(core) if port["name"] in DATA_PORTS},
+        stimulus(core, wanted, seed, complete=samples is None),
+    )
     with (
         replacing(Path(folder, names["bench"]), core.plan) as bench,
         replacing(Path(folder, names["vectors"]), core.plan) as vectors,
@@ -41,8 +48,14 @@ def export_vectors(
             for inputs in blocks:
                 lines.writelines(_lines(core, inputs, board.expect(inputs)))
                 if progress:
-                    progress(board.samples / samples)
-        facts = names | {"top": top, "samples": board.samples, "clocks": board.clocks, "latency": core.latency}
+                    progress(min(1, board.samples / wanted))
+        facts: dict[str, Any] = names | {
+            "top": top,
+            "samples": board.samples,
+            "clocks": board.clocks,
+            "latency": core.latency,
+        }
+        facts["unchecked"] = board.coverage.gaps()
         others = {name: member for name, member in core.signature.members.items() if name not in widths}
         text = templates_of("stochadc.sim")(
             "bench.v",

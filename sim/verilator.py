@@ -53,14 +53,15 @@ def compile_program(
         cached = cache_folder() / f"{_digest(toolchain, main, top, read_log(log), *_OPTIONS)}.program"
         cached.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(cached.with_suffix(".lock")):
-            if not cached.exists():
+            if not _fetch(cached, program):
                 (folder / "main.cpp").write_text(main, encoding="utf-8")
                 if not succeeds([verilator, *_OPTIONS, *options, "--top-module", top, "main.cpp", *files], log):
                     raise InputError(f"Verilator cannot compile the Verilog: {cause(log)}")
                 _make(log, cache_folder() / toolchain, through_vpi="--vpi" in options)
                 _store(folder / "program", cached)
+                shutil.copy(folder / "program", program)
             cached.touch()
-            shutil.copy(cached, program)
+    program.chmod(0o755)
     _forget_oldest()
 
 
@@ -77,8 +78,7 @@ def _version(verilator: str, log: Path, oldest: tuple[int, int]) -> str:
 def _make(log: Path, runtime: Path, *, through_vpi: bool) -> None:
     """Verilator's own library takes longer to compile than most cores, so its objects are kept in `runtime`."""
     folder = log.parent
-    for kept in runtime.glob("*.o"):
-        shutil.copy(kept, folder)
+    whole = {kept.name for kept in runtime.glob("*.o") if _fetch(kept, folder / kept.name)}
     # Only VPI spends its time in that library.
     effort = ["OPT_FAST=-O1", "OPT_GLOBAL=-O1" if through_vpi else "OPT_GLOBAL=-O0"]
     command = [require("make"), "-f", "Vtop.mk", f"-j{os.cpu_count() or 1}", *effort]
@@ -90,13 +90,22 @@ def _make(log: Path, runtime: Path, *, through_vpi: bool) -> None:
             )
         raise CheckError(f"the C++ from Verilator does not compile: {cause(log)}")
     for built in folder.glob("verilated*.o"):
-        if not (runtime / built.name).exists():
+        if built.name not in whole:
             _store(built, runtime / built.name)
 
 
 def _store(built: Path, cached: Path) -> None:
+    """A cached file ends in its own digest, by which one that was cut short or damaged is known."""
+    content = built.read_bytes()
     with replacing(cached) as scratch:
-        shutil.copy(built, scratch)
+        scratch.write_bytes(content + hashlib.sha256(content).digest())
+
+
+def _fetch(cached: Path, copy: Path) -> bool:
+    stored, size = cached.read_bytes() if cached.exists() else b"", hashlib.sha256().digest_size
+    if whole := hashlib.sha256(stored[:-size]).digest() == stored[-size:]:
+        copy.write_bytes(stored[:-size])
+    return whole
 
 
 def _forget_oldest() -> None:

@@ -14,12 +14,15 @@ from stochadc.sim.verification.verdict import Verification
 PRESET = "32x32"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Demo:
     verilog: Path
     manifest: dict[str, Any]
     verification: Verification
     evaluation: Evaluation
+
+    def __repr__(self) -> str:
+        return f"<Demo {self.verilog}: {self.verification!r}>"
 
     def figures(self) -> dict[str, Any]:
         return {
@@ -42,4 +45,5 @@ def demo(folder: str | PathLike[str] = "out/demo") -> Demo:
     """Write the backend of a 32 × 32 array into `folder`, and check it on Amaranth's simulator."""
     plan = compile_plan(PRESET)
     manifest = generate(plan, folder)
-    return Demo(Path(folder, manifest["verilog"]), manifest, verify(plan, named=[PRESET]), evaluate(plan))
+    verification = verify(plan, simulator="amaranth", named=[PRESET])
+    return Demo(Path(folder, manifest["verilog"]), manifest, verification, evaluate(plan))

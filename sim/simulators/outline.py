@@ -1,56 +1,63 @@
-"""Just enough reading of Verilog to find modules, their ports and their instances. The simulator judges the rest."""
+"""The modules and ports of a user's Verilog, as slang elaborates them. The simulator judges the rest."""
 
 import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from pathlib import Path
+from typing import Any
 
-_NAME = r"\\\S+|[A-Za-z_][\w$]*"
-_IGNORED = re.compile(r'(\\\S+)|//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|\(\*(?!\s*\)).*?\*\)', re.S)
-_MODULE = re.compile(rf"(?<![\w$\\])module\s+({_NAME})(.*?)(?:\bendmodule\b|\Z)", re.S)
-_SUBROUTINE = re.compile(r"\b(function|task)\b.*?\bend\1\b", re.S)
-_TYPE = r"(?:\s*\b(?:wire|reg|logic|var|tri|signed|unsigned)\b)*\s*(\[[^\]]*\])?"
-_NEXT_NAME = rf"\s*(?!(?:input|output|inout)\b)(?:{_NAME})"
-_PORTS = re.compile(rf"(?<![\w$\\.])(input|output|inout)\b{_TYPE}({_NEXT_NAME}(?:\s*,{_NEXT_NAME})*)")
+import pyslang
+from pyslang import ast
 
-
-@dataclass(frozen=True)
-class Port:
-    direction: str
-    width: int | None  # None when the file gives an expression
+_DIRECTIONS = {ast.ArgumentDirection.In: "input", ast.ArgumentDirection.Out: "output"}
 
 
 @dataclass(frozen=True)
 class Module:
-    name: str
-    body: str
+    """One instance of a module."""
 
-    @cached_property
-    def ports(self) -> dict[str, Port]:
-        return {
-            name: Port(direction, _width(bounds))
-            for direction, bounds, names in _PORTS.findall(_SUBROUTINE.sub("", self.body))
-            for name in re.findall(_NAME, names)
-        }
+    symbol: Any
+    compilation: ast.Compilation  # owns the symbol
 
-    def instantiates(self, module: str) -> bool:
-        return bool(re.search(rf"(?<![\w$\\.]){re.escape(module)}(\s*#|\s+(?:{_NAME})\s*\()", self.body))
+    @property
+    def name(self) -> str:
+        return str(self.symbol.definition.name)
 
-    def module_of(self, instance: str) -> str | None:
-        found = re.search(rf"(?<![\w$\\.])({_NAME})\s+{re.escape(instance)}\s*\(", self.body)
-        return found[1] if found else None
+    @property
+    def ports(self) -> dict[str, tuple[str, int]]:
+        """The direction and width of each."""
+        plain = (port for port in self.symbol.body.portList if isinstance(port, ast.PortSymbol) and port.name)
+        return {port.name: (_DIRECTIONS.get(port.direction, "inout"), port.type.bitWidth) for port in plain}
 
-    def signal_width(self, name: str) -> int | None:
-        found = re.search(rf"\b(?:wire|reg|output)\b{_TYPE}\s*{re.escape(name)}(?![\w$])", self.body)
-        return _width(found[1]) if found else None
+    def signal_width(self, path: str) -> int | None:
+        found = self.symbol.body.lookupName(path)
+        return found.type.bitWidth if found is not None and found.isValue else None
+
+    def outermost_with(self, port: str) -> list["Module"]:
+        """This module if it has the port, and otherwise the outermost inside it that do."""
+        if self.symbol.body.findPort(port) is not None:
+            return [self]
+        inside = (Module(instance, self.compilation) for instance in _instances(self.symbol.body))
+        return [found for module in inside for found in module.outermost_with(port)]
 
 
-def modules(text: str) -> dict[str, Module]:
-    code = _IGNORED.sub(lambda match: match[1] or " ", text)
-    return {name: Module(name, body) for name, body in _MODULE.findall(code)}
+def top_modules(files: Sequence[Path]) -> list[Module]:
+    """Those that nothing instantiates. Each file's folder is searched for what it includes."""
+    sources, compilation = pyslang.SourceManager(), ast.Compilation()
+    for file in files:
+        sources.addUserDirectories(str(file.resolve(strict=True).parent))
+    compilation.addSyntaxTree(pyslang.syntax.SyntaxTree.fromFiles([str(file) for file in files], sources))
+    return [Module(instance, compilation) for instance in compilation.getRoot().topInstances]
 
 
-def _width(bounds: str | None) -> int | None:
-    if not bounds:
-        return 1
-    ends = re.fullmatch(r"\[\s*(\d+)\s*:\s*(\d+)\s*\]", bounds)
-    return abs(int(ends[1]) - int(ends[2])) + 1 if ends else None
+def identifier(name: str) -> str:
+    """As Verilog spells it."""
+    return name if re.fullmatch(r"[A-Za-z_][\w$]*", name) else f"\\{name} "
+
+
+def _instances(scope: Any) -> Iterator[Any]:
+    for member in scope:
+        if member.kind == ast.SymbolKind.Instance:
+            yield member
+        elif member.isScope:
+            yield from _instances(member)

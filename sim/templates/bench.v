@@ -56,6 +56,9 @@ module {{ top }}__bench;
             #HALF_PERIOD clk = 1'b0;
         end
         complete = samples == {{ samples }} && ^vectors[CLOCKS-1] !== 1'bx;
+{%- for gap in unchecked %}
+        $display("This is a partial check, which leaves out {{ gap }}");
+{%- endfor %}
         if (!complete) $display("FAIL: %0s is missing, cut off or from another export", VECTORS);
         else if (mismatches != 0) $display("FAIL: %0d of %0d clocks differ", mismatches, CLOCKS);
         else $display("PASS: %0d samples, 0 mismatches", samples);

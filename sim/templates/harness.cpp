@@ -1,7 +1,6 @@
-// Streams blocks of clocks through the compiled wrapper. Standard input is a socket; numbers are little-endian.
-// Request: clocks, bytes of i_bits, of o_code, of o_clipped and of probes (32 bits each), then a control byte for each
-// clock (bit 0 is i_valid, bit 1 is rst), then i_bits for each clock.
-// Answer: for each clock a byte of o_valid, then o_code, o_clipped and probes, as they are just before the edge.
+// Streams blocks of clocks through the compiled harness. Standard input is a socket; numbers are little-endian.
+// Request: the number of clocks and the bytes of probes wanted (32 bits each), then for each input its value on every
+// clock. Answer: for each clock, every output and then the probes, as they are just before the edge.
 #include <unistd.h>
 
 #include <cstdint>
@@ -27,31 +26,32 @@ static uint8_t* append(uint8_t* to, const void* port, size_t size) {
     return to + size;
 }
 
-int main() {
+int main(int count, char** arguments) {
     VerilatedContext context;
     context.threads(1);
     context.traceEverOn(VM_TRACE);
-    // Verilator has no X, so whatever the Verilog leaves uninitialized starts random.
-    context.randReset(2);
-    context.randSeed(1);
+    // These say how whatever the Verilog leaves uninitialized powers up.
+    context.commandArgs(count, arguments);
     Vtop top{&context};
-    struct { uint32_t clocks, bits, code, clipped, probes; } sizes;
+    struct { uint32_t clocks, probes; } sizes;
     std::vector<uint8_t> request, answer;
     while (transfer(read, &sizes, sizeof sizes)) {
         const size_t clocks = sizes.clocks;
-        request.resize(clocks * (1 + sizes.bits));
-        answer.resize(clocks * (1 + sizes.code + sizes.clipped + sizes.probes));
+        request.resize(clocks * {{ inputs.values() | sum }});
+        answer.resize(clocks * ({{ outputs.values() | sum }} + sizes.probes));
         if (!transfer(read, request.data(), request.size())) return 1;
         uint8_t* out = answer.data();
         for (size_t clock = 0; clock < clocks; ++clock) {
+            const uint8_t* column = request.data();
             top.clk = 0;
-            top.i_valid = request[clock] & 1;
-            top.rst = request[clock] >> 1;
-            std::memcpy(&top.i_bits, &request[clocks + clock * sizes.bits], sizes.bits);
+{%- for name, size in inputs.items() %}
+            std::memcpy(&top.{{ name }}, column + clock * {{ size }}, {{ size }});
+            column += clocks * {{ size }};
+{%- endfor %}
             top.eval();
-            *out++ = top.o_valid;
-            out = append(out, &top.o_code, sizes.code);
-            out = append(out, &top.o_clipped, sizes.clipped);
+{%- for name, size in outputs.items() %}
+            out = append(out, &top.{{ name }}, {{ size }});
+{%- endfor %}
             out = append(out, &top.probes, sizes.probes);
             context.timeInc(5000);
             top.clk = 1;

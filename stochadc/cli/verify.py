@@ -30,15 +30,15 @@ def verify(
     spec: SpecArgument,
     simulator: Annotated[
         str | None,
-        typer.Option(
-            "--sim", help="amaranth, icarus, verilator or verilator-cocotb. Default: amaranth; icarus with --verilog."
-        ),
+        typer.Option("--sim", help="amaranth, icarus, verilator or verilator-cocotb. Default: the fastest installed."),
     ] = None,
-    samples: Annotated[int | None, typer.Option(help="Samples to compare. Default: a few seconds' worth.")] = None,
+    samples: Annotated[
+        int | None, typer.Option(help="Samples to compare. Default: until every table entry and port is reached.")
+    ] = None,
     seed: SeedOption = 0,
     verilog: Annotated[
         list[Path] | None,
-        typer.Option(metavar="FILE", help="Check this core or netlist. Repeat it to add cell models."),
+        typer.Option(metavar="FILE", help="Check this core, AXI wrapper or netlist. Repeat it for more files."),
     ] = None,
     capture: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Replay these comparator bits instead of the stimulus.")
@@ -80,7 +80,9 @@ def vectors(
     spec: SpecArgument,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to write into.")],
     top: Annotated[str, typer.Option(help="The name of the core's top module.")] = "stochadc_core",
-    samples: Annotated[int, typer.Option(help="Samples to write.")] = 10_000,
+    samples: Annotated[
+        int | None, typer.Option(help="Samples to write. Default: 10,000, or more to reach every table entry.")
+    ] = None,
     seed: SeedOption = 0,
     calibration: CalibrationOption = None,
     as_json: JsonOption = False,
@@ -91,6 +93,6 @@ def vectors(
     with progress("writing vectors") as advance:
         plan = load_plan(spec, calibration)
         facts = export_vectors(plan, output, top=top, samples=samples, seed=seed, progress=advance)
-    report(
-        facts, f"wrote {output / facts['bench']} and {output / facts['vectors']}: {facts['samples']:,} samples", as_json
-    )
+    lines = [f"wrote {output / facts['bench']} and {output / facts['vectors']}: {facts['samples']:,} samples"]
+    lines += [f"they are a partial check, which leaves out {gap}" for gap in facts["unchecked"]]
+    report(facts, "\n".join(lines), as_json)

@@ -30,3 +30,7 @@ def test_programs_are_built_once_for_each_content_even_by_concurrent_runs(tmp_pa
         assert list(pool.map(result, ["one", "two", "three"], [5, 5, 5])) == [5, 5, 5]
     assert len(builds) == 1
     assert (result("changed", 6), len(builds)) == (6, 2)
+
+    for file in [*cache.glob("*.program"), *cache.glob("*/verilated_threads.o")]:
+        file.write_bytes(file.read_bytes()[:1000])
+    assert (result("cut_short", 6), result("mended", 6), len(builds)) == (6, 6, 3)

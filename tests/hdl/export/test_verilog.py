@@ -39,7 +39,7 @@ def test_cores_and_their_examples_compile_together_as_verilog_2005(files, tmp_pa
 
 
 @pytest.mark.verilator
-@pytest.mark.parametrize("top", [top for top in SPECS if top != "loading"])
+@pytest.mark.parametrize("top", SPECS)
 def test_verilator_has_no_warning_of_any_kind_and_few_are_waived(files, top):
     own = [file for file in files if file.parent.name == top]
     options = ["--lint-only", "-Wall", "-Wno-MULTITOP", "--default-language", "1364-2005"]
@@ -55,7 +55,7 @@ def test_verilator_has_no_warning_of_any_kind_and_few_are_waived(files, top):
 def test_every_module_has_a_header_and_every_name_is_plain(files):
     for file in files:
         text = file.read_text(encoding="ascii")
-        assert re.findall(r"\\|\w\$|\b_\d+_|always @\*", text) == [], file
+        assert re.findall(r"\\|\w\$|\b_\d+_|unnamed\w*|always @\*", text) == [], file
         for before, name in re.findall(r"(.*)\n(?:(?:\(\*|`timescale|/\* verilator).*\n)*module (\w+)", text):
             assert name.startswith(file.parent.name)
             assert before.startswith((" */", "//")), name

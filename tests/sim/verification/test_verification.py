@@ -58,7 +58,7 @@ def test_a_stuck_input_is_traced_to_its_count_and_the_command_reproduces_it(good
     again = run_cli(*arguments, "--json", cwd=elsewhere)
     assert (program, again.returncode, json.loads(again.stdout)["failure"]) == ("stochadc", 1, failure)
     waves = (elsewhere / "mismatch.vcd").read_text()
-    assert "probe_counts" in waves
+    assert "probe_counts_8" in waves
     assert f"{int(failure['word'], 16):b}" in waves
 
 
@@ -102,7 +102,7 @@ def test_the_first_stage_that_differs_is_found_on_amaranth(stage, monkeypatch, t
     monkeypatch.setattr(golden, stage, lambda *arguments: right(*arguments) // 2)
     result = verify(plan, samples=100, waves=tmp_path / "waves.vcd")
     assert result.failure.departure.stage.partition("[")[0] == stage.replace("weighted_sum", "index")
-    assert "probe_window" in (tmp_path / "waves.vcd").read_text()
+    assert "probe_counts_3" in (tmp_path / "waves.vcd").read_text()
 
 
 def test_a_wrapped_core_of_another_plan_has_no_probes_and_a_hint(file):
@@ -124,7 +124,7 @@ def test_a_wrapped_core_of_another_plan_has_no_probes_and_a_hint(file):
     assert "another spec" in failure.remark
 
     file(wrapper.replace("W = 90", "W = 91"), "outer.sv")
-    with pytest.raises(InputError, match="port i_bits has 91 bits, and the spec needs 90"):
+    with pytest.raises(InputError, match="port i_bits of module outer has 91 bits, and the spec needs 90"):
         verify(PLAN, verilog=files, samples=100)
 
 
@@ -137,7 +137,7 @@ def test_a_simulator_that_stops_is_a_failure(good, file, simulator):
 
 def test_finishing_early_is_a_failure_too(good, file):
     early = plant(good, "o_valid", "GOOD", after_clocks(50) + "always @(posedge clk) if (late) $finish;")
-    run = run_cli("verify", file(SPEC, "spec.toml"), "--verilog", file(early))
+    run = run_cli("verify", file(SPEC, "spec.toml"), "--verilog", file(early), "--sim", "icarus")
     assert (run.returncode, run.stdout, run.stderr.count("\n")) == (1, "", 1)
 
 
@@ -162,7 +162,7 @@ def test_comparing_nothing_is_a_failure():
 )
 def test_unusable_verilog_is_refused(good, file, edit, message):
     with pytest.raises(InputError, match=message):
-        verify(PLAN, verilog=file(edit(good)))
+        verify(PLAN, verilog=file(edit(good)), samples=10)
 
 
 @pytest.mark.parametrize(
@@ -192,12 +192,12 @@ def test_a_missing_tool_comes_with_the_line_to_run(good, file, tmp_path, monkeyp
 def test_a_capture_is_replayed_and_a_mismatch_names_its_row(good, file, tmp_path):
     words = Chip.draw(PLAN).sample(np.linspace(0, 8, 41))
     np.save(tmp_path / "bits.npy", unpack(words, 45).reshape(-1, 9, 5))
-    assert verify(PLAN, capture=tmp_path / "bits.npy").samples == 42
+    assert verify(PLAN, capture=tmp_path / "bits.npy", simulator="amaranth").samples == 42
 
     integers = to_integers(words)
     capture = file("time,bits\n" + "".join(f"{row},0x{word:012x}\n" for row, word in enumerate(integers)), "bits.csv")
     faulty = plant(good, "i_bits", f"GOOD[89:45] == 45'd{integers[21]} ? {{45'd0, GOOD[44:0]}} : GOOD")
-    failure = verify(PLAN, capture=capture, column="bits", verilog=file(faulty)).failure
+    failure = verify(PLAN, capture=capture, column="bits", verilog=file(faulty), simulator="icarus").failure
     assert failure.mismatch.sample == next(row for row in range(1, 41, 2) if integers[row] == integers[21])
     assert "column='bits'" in failure.reproduce
 
@@ -208,7 +208,7 @@ def test_an_interrupt_leaves_no_process_no_scratch_and_the_earlier_waveform(good
     os.mkfifo(alive := tmp_path / "alive")
     hold_open = f'integer pipe; initial pipe = $fopen("{alive}", "w");'
     arguments = [file(SPEC, "spec.toml"), "--verilog", file(plant(good, "o_valid", "GOOD", hold_open))]
-    arguments += ["--samples", "100000000", "--waves", file("earlier", "waves.vcd")]
+    arguments += ["--sim", "icarus", "--samples", "100000000", "--waves", file("earlier", "waves.vcd")]
     reader = os.open(alive, os.O_RDONLY | os.O_NONBLOCK)
 
     def simulator_runs():

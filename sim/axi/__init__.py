@@ -1,0 +1,1 @@
+"""Checking the AXI wrapper through its own ports."""

@@ -1,0 +1,110 @@
+# amaranth: UnusedElaboratable=no
+"""What there is to check in the Verilog that a user hands over: a core, an AXI wrapper, or both."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from stochadc import __version__
+from stochadc.hdl.axi.wrapper import AxiWrapper
+from stochadc.hdl.core import Core
+from stochadc.hdl.export import core_verilog
+from stochadc.hdl.export.manifest import port_list
+from stochadc.hdl.logic.liberty import read_liberty
+from stochadc.hdl.synthesis.cells.netlist import cell_models
+from stochadc.model.errors import InputError
+
+from .outline import Module, top_modules
+
+Ports = dict[str, tuple[str, int]]  # the direction and width of each
+
+
+@dataclass(frozen=True)
+class Part:
+    module: Module
+    ports: Ports  # those that the spec gives it; the module may have more
+
+
+@dataclass(frozen=True)
+class Handover:
+    sources: list[Path]
+    core: Part | None
+    wrapper: Part | None
+    unchecked: list[str]  # ports and modules of the user's own, in words
+    remark: str | None  # a likely reason for any mismatch
+
+
+def hand_over(core: Core, files: Sequence[Path], folder: Path) -> Handover:
+    """Without files, the core is generated into `folder`. So are the models of any cells from the spec's library."""
+    if not files:
+        files = [folder / "core.v"]
+        files[0].write_text(core_verilog(core), encoding="utf-8")
+    # Verilog is ASCII outside its comments, and Latin-1 reads any comment.
+    text = "\n".join(file.read_text(encoding="latin-1") for file in files)
+    sources, remark, label = [file.resolve() for file in files], _remark(core, text), files[0]
+    if liberty := core.plan.spec.backend.liberty:
+        sources.append(folder / "cells.v")
+        sources[-1].write_text(cell_models(read_liberty(liberty), text), encoding="utf-8")
+    if not (tops := top_modules(sources)):
+        raise InputError(f"{label}: holds no Verilog module")
+    try:
+        inner = _part(tops, "o_code", "core", lambda: core)
+        wrapper = _part(tops, "m_axis_tdata", "wrapper", lambda: AxiWrapper(core))
+    except InputError as error:
+        raise InputError(f"{label}: {error}{f'; {remark}' if remark else ''}") from None
+    if not (parts := [part for part in (inner, wrapper) if part]):
+        raise InputError(f"{label}: no module has the ports of a core: {', '.join(_ports(core))}")
+    unchecked = [
+        f"the ports {', '.join(extra)} of module {part.module.name}, which the spec does not have"
+        for part in parts
+        if (extra := [name for name in part.module.ports if name not in part.ports])
+    ]
+    unchecked += [
+        f"module {top.name}, which holds the core but has other ports"
+        for top in tops
+        if top.name not in [part.module.name for part in parts] and top.outermost_with("o_code")
+    ]
+    return Handover(sources, inner, wrapper, unchecked, remark)
+
+
+def _ports(component: Core | AxiWrapper) -> Ports:
+    return {port["name"]: (port["direction"], port["width"]) for port in port_list(component)}
+
+
+def _part(tops: Sequence[Module], port: str, kind: str, build: Callable[[], Core | AxiWrapper]) -> Part | None:
+    """The outermost module with this port, whatever its name."""
+    found = {module.name: module for top in tops for module in top.outermost_with(port)}
+    # A core that stands bare inside the wrapper may also stand inside a module of the user's with the same ports.
+    outer = {top.name: top for top in tops if top.name in found} or found
+    if not outer:
+        return None
+    ports = _ports(build())
+    fitting = [module for module in outer.values() if not _misfit(module, ports)]
+    if not fitting:
+        raise InputError(_misfit(next(iter(outer.values())), ports))
+    if len(fitting) > 1:
+        raise InputError(f"{' and '.join(top.name for top in fitting)} could each be the {kind}; give only one")
+    return Part(fitting[0], ports)
+
+
+def _misfit(module: Module, ports: Ports) -> str:
+    actual = module.ports
+    for name, (direction, width) in ports.items():
+        if name not in actual or actual[name][0] != direction:
+            return f"module {module.name} has no {direction} port {name}"
+        if actual[name][1] != width:
+            return f"port {name} of module {module.name} has {actual[name][1]} bits, and the spec needs {width}"
+    return ""
+
+
+def _remark(core: Core, text: str) -> str | None:
+    """What the header of a generated file says against this spec."""
+    header = re.search(r"latency (\d+) clocks, plan ([0-9a-f]+)", text)
+    if header and not core.plan.fingerprint.startswith(header[2]):
+        return "the file's header names another plan: it comes from another spec, calibration or stochadc version"
+    if header and int(header[1]) != core.latency:
+        return f"the file's header gives latency {header[1]}, and this spec has {core.latency}"
+    if (version := re.search(r"Generated by stochadc ([\w.]+);", text)) and version[1] != __version__:
+        return f"the file comes from stochadc {version[1]}, and this is {__version__}"
+    return None
