@@ -10,7 +10,7 @@ from stochadc.model.arrays import Floats
 from stochadc.model.errors import InputError
 
 from .overview import Overview, crossings
-from .spectrum import MIN_SAMPLES, SineFit, fit_sine
+from .spectrum import COHERENT_SIGMAS, MIN_SAMPLES, SineFit, fit_sine
 from .waveform import NOT_ONE_PERIOD, Stimulus, WaveformKind
 
 # One shape is preferred to the other only when it leaves this much less error.
@@ -140,7 +140,12 @@ def _ramp_by_crossings(values: Floats, step: int) -> Stimulus | None:
         period = weights[2]
         if period < 8 or np.abs(times - basis @ weights).max() > 1 + period / 20:
             return None
-        times = basis @ weights
+        # A record that chance cannot tell from whole periods is taken as whole; a hair less would lose one of them.
+        scatter = np.sum((times - basis @ weights) ** 2) / max(len(times) - 3, 1)
+        whole = len(values) / max(round(len(values) / period), 1)
+        if (whole - period) ** 2 < COHERENT_SIGMAS**2 * scatter * np.linalg.inv(basis.T @ basis)[2, 2]:
+            period = whole
+        times = basis @ weights + (period - weights[2]) * (basis[:, 2] - basis[:, 2].mean())
     else:
         # Taken as one period, the record joins its own start.
         times, upwards, durations = crossings(np.tile(values, 2), low, high)

@@ -18,10 +18,11 @@ HIGHEST_HARMONIC = 10
 MIN_SAMPLES = 16
 # Over less than about two cycles, harmonics can stand in for a change of frequency.
 MIN_CYCLES = 1.9
+# A number of cycles within so many standard errors of a whole one is taken as whole.
+COHERENT_SIGMAS = 2.5
 _PADDING = 4  # of the transform that finds the tone, so that its peak is within an eighth of a bin
 _PIECE = 4096  # samples whose basis fits in the cache
 _SPECTRUM_BINS = 8192
-_COHERENT_SIGMAS = 2.5
 # Each harmonic has two weights to fit, and together they may take a third of the record's freedom.
 _SAMPLES_PER_HARMONIC = 6
 
@@ -109,7 +110,7 @@ def fit_sine(samples: ArrayLike) -> SineFit:
     # The Cramér-Rao bound on the number of cycles is 6 σ² / (π² A² N).
     noise, cycles = max(np.mean(values**2) - weights @ gram @ weights, 0), frequency * len(values)
     doubt = np.sqrt(6 * noise / len(values)) / (np.pi * (np.hypot(weights[1], weights[2]) or 1))
-    if round(cycles) and abs(cycles - round(cycles)) < _COHERENT_SIGMAS * doubt:
+    if round(cycles) and abs(cycles - round(cycles)) < COHERENT_SIGMAS * doubt:
         frequency = min(round(cycles) / len(values), 0.5)
         weights, gram = _solve(values, frequency, orders)
     residual = np.concatenate([values[rows] - weights @ basis for rows, basis in _bases(values, frequency, orders)])
