@@ -1,6 +1,8 @@
 # amaranth: UnusedElaboratable=no
 """A lane's probes as plain numbers, for a waveform viewer."""
 
+from collections import Counter, defaultdict
+
 from amaranth import Cat, Const, Elaboratable, Fragment, Module, Signal, Value
 
 from stochadc.hdl.lane import Lane, Probe
@@ -29,16 +31,17 @@ class ReadableProbes(Elaboratable):
 
 
 def _number(probe: Probe, channel: int) -> Value:
-    layout, rows = probe.layout, list[dict[int, Value]]()
+    layout, rows, heights = probe.layout, defaultdict[int, dict[int, Value]](dict), Counter[int]()
     for k, column in enumerate(layout.columns):
-        if all(column in row for row in rows):
-            rows.append({})
-        next(row for row in rows if column not in row)[column] = probe.signal[k * layout.channels + channel]
+        rows[heights[column]][column] = probe.signal[k * layout.channels + channel]
+        heights[column] += 1
     width = max(1, layout.offset + sum(1 << column for column in layout.columns)).bit_length()
-    total, *terms = [Cat(row.get(column, Const(0, 1)) for column in range(width)) for row in rows] or [Const(0)]
-    for term in terms + [Const(layout.offset % (1 << width), width)] * bool(layout.offset):
-        total = (total + term)[:width]
-    return total
+    terms: list[Value] = [Cat(row.get(column, Const(0, 1)) for column in range(width)) for row in rows.values()]
+    terms += [Const(layout.offset % (1 << width), width)] * bool(layout.offset or not terms)
+    # In pairs, since there may be thousands of rows.
+    while len(terms) > 1:
+        terms = [(a + b)[:width] for a, b in zip(terms[::2], terms[1::2], strict=False)] + terms[len(terms) & ~1 :]
+    return terms[0]
 
 
 def add_readable_probes(fragment: Fragment) -> None:
