@@ -25,6 +25,9 @@ PROOFS: dict[str, Callable[[], Claim]] = {
     "window, 8 of 32 levels": lambda: datapath.window_is_indexing(
         FAMILIES["generic"].fabric, Banking(levels=32, window=8, fold=False, in_order=True), redundancy=3
     ),
+    "votes, 6 of 32 levels": lambda: datapath.votes_select_live_levels(
+        FAMILIES["ecp5"].fabric, steps=26, window=6, redundancy=32, voters=3
+    ),
     "core, 8 x 3": lambda: datapath.core_is_plain(array(8, 3, window=4)),
     "valid, 32 x 32": lambda: datapath.valid_keeps_latency("32x32"),
 }

@@ -54,7 +54,8 @@ class Banks(Stage):
         while any(len(terms) > 1 or terms[0].enable for terms in banks):
             banks = self._merge(banks)
         if fabric.cells:
-            pipeline.luts, pipeline.gate_area = levels, len(i_bits) * fabric.cells.select
+            # A live signal and its buffer are as large as two LUTs.
+            pipeline.luts, pipeline.gate_area = 2 * levels, len(i_bits) * fabric.cells.select
         o_bits = join(pipeline.fetch(terms[0].bits) for terms in banks)
         super().__init__(pipeline, {"i_steps": i_steps, "i_bits": i_bits}, {"o_bits": o_bits})
 

@@ -184,16 +184,13 @@ class Lane(Stage):
         counts = self._probe("counts", self._count(bits, banking.levels))
         by_level = _transposed(counts.bits, len(counts.layout.columns))
         [live] = self._add("banks", self._banks(steps, by_level), i_steps=steps, i_bits=by_level)
-        return Heap.binary(first), Heap(
-            replace(counts.layout, channels=banking.window), _transposed(live, banking.window)
-        )
+        layout = replace(counts.layout, channels=banking.window)
+        return Heap.binary(first), Heap(layout, _transposed(live, banking.window))
 
     def _crosses_a_clock(self, position: Position) -> bool:
         """Whether a register would come between `Q` and the first gates that select by it."""
-        return (
-            bool(position.latency)
-            or position.end + selection_levels(self._fabric, self._plan.redundancy) > self._fabric.depth
-        )
+        selected = position.end + selection_levels(self._fabric, self._plan.redundancy)
+        return position.latency > 0 or selected > self._fabric.depth
 
     def _sum(self, window: Heap, first: Heap) -> Held:
         lag = max(0, first.bits.cycle - window.bits.cycle)

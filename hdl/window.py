@@ -36,7 +36,7 @@ class Window(Stage):
         for step, decoder in enumerate(decoders):
             # Each step's controls are decoded beside the steps before it.
             address = Held("rough", -1, [gather(i_rough, decoder.rough_bits)]) if decoder.rough_bits else coarse
-            decoded = _decode(pipeline, f"control{step}_", decoder, address, start)
+            decoded = _decode(pipeline, f"control{step}", decoder, address, start)
             turn = step - (len(decoders) - banking.turns)
             shares_lut = turn > 0 and turn % fabric.muxes_per_lut and pipeline.time < stepped
             pipeline.time = max(pipeline.time, stepped)
@@ -73,7 +73,7 @@ def _decode(pipeline: Pipeline, name: str, decoder: Decoder, address: Held, star
     parts, ends = [], []
     for number, rows in enumerate(decoder.parts):
         pipeline.time = (decoder.start[0], start)
-        parts.append(logic_lookup(pipeline, f"{name}{number}_", address, rows))
+        parts.append(logic_lookup(pipeline, f"{name}_part{number}", address, rows))
         ends.append(pipeline.time)
     pipeline.time = max(ends)
     return pipeline.hold(name, Cat(map(pipeline.fetch, parts)))

@@ -37,7 +37,7 @@ def logic_lookup(pipeline: Pipeline, name: str, address: Held, rows: Bools, used
     for number, level in enumerate(diagram.levels):
         first = number == 0 or not pipeline.has_room(level.delay(pipeline.fabric, first=False))
         pipeline.spend(level.delay(pipeline.fabric, first=first), luts=level.luts)
-        place = pipeline.lut_level(f"{name}{number}")
+        place = pipeline.lut_level(f"{name}_level{number}")
         for decision in level.decisions:
             source, label = with_constants(place), f"{name}_by{decision.bit}"
             zeros, ones = (gather(source, side) for side in zip(*decision.choices, strict=True))

@@ -96,20 +96,20 @@ def best_split(values: Ints, used: slice, *, width: int, lut_inputs: int, whole:
 
 def _terms(pipeline: Pipeline, name: str, address: Held, split: Split) -> list[Heap]:
     rows = bit_columns(split.rest, split.rest_bits)
-    heaps = [Heap(split.layouts[0], logic_lookup(pipeline, name, address, rows, split.used))]
+    heaps = [Heap(split.layouts[0], logic_lookup(pipeline, f"{name}_rest", address, rows, split.used))]
     bits, count = pipeline.fetch(address)[: (len(rows) - 1).bit_length()], len(split.line.terms)
     # The address's own bits need not wait for the rest, but each has several loads.
     ready = min(address.ready_in(pipeline.cycle) + pipeline.fabric.fan_out(4 * count), pipeline.levels_used)
     for (shift, subtracted), layout in zip(split.line.terms, split.layouts[1:], strict=True):
-        kept = bits[max(0, -shift) :]
-        heaps.append(Heap(layout, Held(name, pipeline.cycle, [~kept if subtracted else kept], ready)))
+        kept, label = bits[max(0, -shift) :], f"{name}_line_{'up' if shift >= 0 else 'down'}{abs(shift)}"
+        heaps.append(Heap(layout, Held(label, pipeline.cycle, [~kept if subtracted else kept], ready)))
     return heaps
 
 
 def straight_lookup(pipeline: Pipeline, name: str, address: Held, values: Ints, used: slice, width: int) -> Held:
     """`values[address]` in `width` bits. Addresses that are not `used` give anything."""
     split = best_split(values, used, width=width, lut_inputs=pipeline.fabric.lut_inputs)
-    terms, guard = [(heap, 1) for heap in _terms(pipeline, f"{name}_rest", address, split)], split.line.guard_bits
+    terms, guard = [(heap, 1) for heap in _terms(pipeline, name, address, split)], split.line.guard_bits
     total = add_up(pipeline, name, combine(pipeline, f"{name}_terms", terms), width=width + guard)
     return total.rewired(name, total.copies[0][guard:])
 

@@ -1,7 +1,7 @@
 """`prove` also plants each claim's faults, and fails unless the solver finds them."""
 
 import pytest
-from support import make_spec
+from support import OSU_CELLS, make_spec
 
 from stochadc.hdl.banking import Banking
 from stochadc.hdl.families import FAMILIES
@@ -32,6 +32,12 @@ def test_window_is_indexing(fold, in_order):
     prove(datapath.window_is_indexing(FAMILIES["generic"].fabric, banking, redundancy=5))
 
 
+def test_window_is_indexing_when_a_lut_selects_among_four():
+    banking, fabric = Banking(levels=19, window=2, fold=False, in_order=False), FAMILIES["xc7"].fabric
+    assert banking.sizes(fabric) == [8, 4, 2]
+    prove(datapath.window_is_indexing(fabric, banking, redundancy=3))
+
+
 def test_window_is_indexing_when_a_rough_q_starts_it():
     banking = Banking(levels=19, window=5, fold=False, in_order=False, rough=Layout((0, 1, 1, 2, 2, 3, 3)))
     assert banking.decoders(FAMILIES["generic"].fabric)[0].rough_bits
@@ -46,6 +52,8 @@ def test_window_is_indexing_when_a_rough_q_starts_it():
         make_spec(3, 2, window=2, calibration="table", code_bits=3),
         make_spec(6, 3, window=2, select="vote", weights="unit", voters=3),
         make_spec(3, 3, calibration="prune", keep=5),
+        make_spec(4, 3, window=2, select="vote", code_bits=4, liberty=OSU_CELLS, mhz=700),
+        make_spec(4, 3, window=2, weights="unit", code_bits=4, liberty=OSU_CELLS, mhz=600),
     ],
 )
 def test_core_is_plain(spec):
