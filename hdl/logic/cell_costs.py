@@ -7,8 +7,8 @@ from .liberty.cells import INPUT_DELAY, Cell, Library
 
 # A level of logic is what one LUT would do: about three gates, each as slow as an inverter that drives four more.
 GATES_PER_LEVEL = 3
-# In NAND gates, for a library that has no such cell.
-_XOR_GATES, _MAJORITY_GATES, _AND_OR_GATES = 3.0, 3.0, 2.5
+# In NAND gates, for a library that has no such cell. A full adder's majority shares gates with its XORs.
+_XOR_GATES, _MAJORITY_GATES, _AND_OR_GATES = 3.0, 1.5, 2.5
 
 
 class AdderCost(NamedTuple):

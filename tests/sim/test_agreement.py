@@ -4,7 +4,7 @@ import re
 
 import pytest
 from hypothesis import given, settings
-from support import make_spec, specs
+from support import OSU_CELLS, make_spec, specs
 
 from stochadc.hdl.core import Core
 from stochadc.hdl.export import core_verilog
@@ -25,6 +25,7 @@ GEOMETRIES = {
     "vote-ragged-calibrated": lambda: make_spec(
         23, 6, window=4, select="vote", calibration="table", lanes=2, family="ecp5", array=WIRING
     ),
+    "vote-in-cells": lambda: make_spec(20, 12, select="vote", liberty=OSU_CELLS, mhz=400, input_stages=0),
     "vote-weighted": lambda: make_spec(14, 8, window=5, select="vote", voters=5, weight_bits=3, family="xc7"),
     "calibrated-lanes": lambda: make_spec(8, 4, window=4, calibration="table", lanes=2, family="ecp5"),
 }
