@@ -50,7 +50,7 @@ CASES: list[tuple[str, dict[str, Any], Sections]] = [
     ("All", {"sndr": 36}, EVERYTHING),
     ("All, table", {"enob": 6.5}, EVERYTHING | {"backend": {"calibration": "table"}}),
 ]
-# Each comes to some 3000 to 4000 comparators.
+# Each comes to a few thousand comparators.
 LARGE: list[tuple[str, dict[str, Any], Sections]] = [
     ("Offsets alone", {"enob": 6.7}, {}),
     ("The same, at a yield of 99.9%", {"enob": 6.4, "share": 0.999}, {}),
@@ -92,10 +92,10 @@ def effects() -> Iterator[list[str]]:
 
 
 def files() -> Iterator[list[str]]:
-    yield ["Runs", "Goal", "Comparators, median", "Yield on independent chips, for each of 8 files"]
-    for runs, enob in ((200, 5), (200, 7), (2000, 5.5)):
+    yield ["Runs", "Goal", "Comparators, median", "Yield on independent chips, for each of 6 files"]
+    for runs, enob in ((200, 5), (200, 7)):
         shares, sizes = [], []
-        for seed in range(8):
+        for seed in range(6):
             with tempfile.TemporaryDirectory() as folder:
                 np.savetxt(file := Path(folder, "runs.txt"), np.random.default_rng(seed).normal(0, SIGMA, runs))
                 try:
@@ -122,7 +122,7 @@ def speed() -> Iterator[list[str]]:
 
 def sizes() -> Iterator[list[str]]:
     yield ["Goal", "Comparator's cost", "Best redundant array", "Size", "Cost", "Flash converter", "Size", "Cost"]
-    for enob, cost in ((5.5, 1), (5.5, 10), (5.5, 100), (7.5, 10)):
+    for enob, cost in ((5.5, 1), (5.5, 10), (5.5, 100)):
         result = design(Requirement(enob=enob, part=part_of({}), comparator_cost=cost, pelgrom=True))
         assert result.flash
         pair = next(one for one in result.candidates if one is not result.flash), result.flash
@@ -141,7 +141,7 @@ def frontier() -> None:
         "backend.select": ["exact", "vote", "fold"],
         "backend.family": ["ice40"],
     }
-    save_figure(sweep("32x32", grid, workers=1).plot(), ROOT / "docs" / "img" / "frontier.png")
+    save_figure(sweep("32x32", grid, samples=1000, chips=100, workers=1).plot(), ROOT / "docs" / "img" / "frontier.png")
 
 
 TABLES = {effects: "real-arrays", files: "real-arrays", speed: "design", sizes: "design"}
