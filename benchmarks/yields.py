@@ -122,7 +122,7 @@ def speed() -> Iterator[list[str]]:
 
 def sizes() -> Iterator[list[str]]:
     yield ["Goal", "Comparator's cost", "Best redundant array", "Size", "Cost", "Flash converter", "Size", "Cost"]
-    for enob, cost in ((5.5, 1), (5.5, 10), (5.5, 100)):
+    for enob, cost in ((5.5, 0.03), (5.5, 1), (5.5, 10)):
         result = design(Requirement(enob=enob, part=part_of({}), comparator_cost=cost, pelgrom=True))
         assert result.flash
         pair = next(one for one in result.candidates if one is not result.flash), result.flash
