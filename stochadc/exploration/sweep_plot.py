@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING
 
 from matplotlib.figure import Figure
@@ -10,7 +11,7 @@ from matplotlib.ticker import LogLocator, NullFormatter
 if TYPE_CHECKING:
     from .sweep import Sweep
 
-_MOST_LABELS = 16
+_MOST_LABELS = 20
 
 
 def frontier_figure(result: Sweep) -> Figure:
@@ -22,7 +23,12 @@ def frontier_figure(result: Sweep) -> Figure:
     ):
         areas, scores = [row[result.area] for row, _ in points], [score for _, score in points]
         axes.plot(areas, scores, marks, label=label, color=colour, drawstyle="steps-post", markersize=4)
-    for row, score in result.frontier[:: 1 + len(result.frontier) // _MOST_LABELS]:
+    heights = [score for _, score in result.frontier]
+    last = math.inf
+    for row, score in reversed(result.frontier):
+        if abs(score - last) < (max(heights) - min(heights)) / _MOST_LABELS:
+            continue  # its label would run into the last one
+        last = score
         text = _printable(", ".join(str(row[key]) for key in result.keys))
         place = row[result.area], score
         axes.annotate(text, place, xytext=(-4, 4), textcoords="offset points", ha="right", size=8, parse_math=False)
