@@ -1,4 +1,4 @@
-"""A FIFO between two clocks, with no more than two LUTs between its registers."""
+"""A FIFO between two clocks, pipelined for a fast clock."""
 
 from amaranth import Array, Cat, ClockDomain, ClockSignal, DomainRenamer, Module, Mux, ResetSignal, Signal, Value
 from amaranth.lib import wiring
@@ -6,7 +6,7 @@ from amaranth.lib.cdc import AsyncFFSynchronizer, FFSynchronizer
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
-from stochadc.hdl.logic.delay import delayed, flags
+from stochadc.hdl.logic.delay import flags
 
 _WORDS_IN_A_LUT = 16
 _MOST_BANKS = 4
@@ -34,12 +34,10 @@ class _Pointer(wiring.Component):
         m.submodules.limit = FFSynchronizer(self.i_limit, self.o_limit, reset_less=False)
         ahead = Signal(bits, init=2)
         following = Signal(bits, init=1)
-        # Both places are compared a clock early, and then the step that was or was not taken picks one.
-        here = Signal(init=not self._lead)
-        there = Signal()
+        # Both places are compared a clock early, so that a step comes straight from two registers.
+        stopped = Signal(init=not self._lead)
         limit = self.o_limit ^ self._lead
-        m.d.sync += [here.eq(self.o_gray == limit), there.eq(following == limit)]
-        stopped = Mux(delayed(m, "stepped", self.o_step), there, here)
+        m.d.sync += stopped.eq(Mux(self.o_step, following == limit, self.o_gray == limit))
         m.d.comb += [self.o_free.eq(~stopped), self.o_step.eq(self.i_wanted & ~stopped), self.o_address.eq(ahead)]
         with m.If(self.o_step):
             m.d.sync += [ahead.eq(ahead + 1), following.eq(ahead ^ ahead[1:]), self.o_gray.eq(following)]

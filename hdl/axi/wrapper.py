@@ -78,6 +78,10 @@ class AxiWrapper(wiring.Component):
         m, core, plan = Module(), self.core, self.core.plan
         # `link` has the converter's clock and the bus's reset.
         m.domains.bus, m.domains.link = bus, link = ClockDomain("bus", local=True), ClockDomain("link", local=True)
+        # Nothing outside sees `inner`, so its reset may come a clock late, which halves the load on `aresetn`.
+        m.domains.inner = inner = ClockDomain("inner", local=True)
+        was_reset = Signal(init=1, reset_less=True)
+        m.d.bus += was_reset.eq(~self.aresetn)
         port, relay = LitePort(timeout_bits=self._timeout_bits), ResetRelay()
         reader = SampleReader(lanes=plan.lanes, code_bits=plan.code_bits)
         far = [register for register in registers_of(plan) if register.offset < BUS_SIDE]
@@ -92,8 +96,9 @@ class AxiWrapper(wiring.Component):
             in_luts=plan.spec.backend.family == "ecp5" and self.fifo_depth <= _DEEPEST_IN_LUTS,
         )
         m.submodules.core, m.submodules.relay = core, relay
-        on_bus, on_link = DomainRenamer("bus"), DomainRenamer("link")
-        m.submodules.port, m.submodules.bus_side, m.submodules.reader = on_bus(port), on_bus(bus_side), on_bus(reader)
+        on_inner, on_link = DomainRenamer("inner"), DomainRenamer("link")
+        m.submodules.port = DomainRenamer("bus")(port)
+        m.submodules.bus_side, m.submodules.reader = on_inner(bus_side), on_inner(reader)
         m.submodules.registers, m.submodules.queue = on_link(registers), on_link(queue)
         control = Module()
         m.submodules.control = on_link(control)
@@ -102,6 +107,8 @@ class AxiWrapper(wiring.Component):
         m.d.comb += [
             bus.clk.eq(self.aclk),
             bus.rst.eq(~self.aresetn),
+            inner.clk.eq(self.aclk),
+            inner.rst.eq(was_reset),
             link.clk.eq(ClockSignal()),
             link.rst.eq(relay.o_reset),
             relay.i_reset.eq(~self.aresetn),
