@@ -6,7 +6,7 @@ from amaranth.sim import Simulator
 
 from stochadc.hdl.export.probes import _number
 from stochadc.hdl.lane import Probe
-from stochadc.hdl.logic.compressor import Layout
+from stochadc.hdl.logic.heap import Layout
 
 
 @pytest.mark.parametrize("layout", [Layout((0, 0, 1, 2, 2, 2), 3), Layout((0, 1, 1), 2, offset=4), Layout((0,) * 700)])
