@@ -3,7 +3,7 @@
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from stochadc.model.registers import ADDRESS_BITS, DATA_BITS
+from .registers import ADDRESS_BITS, DATA_BITS
 
 # The bus toggles `asked`, and the registers copy it to `answered` when they are done. Only those two are
 # synchronized: each side holds the rest of its signals still from its own toggle until the other's.

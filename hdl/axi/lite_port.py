@@ -8,9 +8,9 @@ from amaranth.lib.cdc import FFSynchronizer
 from amaranth.lib.wiring import In, Out
 
 from stochadc.hdl.logic.delay import flags
-from stochadc.model.registers import ADDRESS_BITS, BUS_SIDE, DATA_BITS
 
 from .access import ACCESS
+from .registers import ADDRESS_BITS, BUS_SIDE, DATA_BITS
 
 OKAY, SLVERR = 0, 2
 TIMEOUT_BITS = 16

@@ -1,4 +1,4 @@
-"""The decoder of `model/registers.py`."""
+"""The decoder of `registers.py`."""
 
 import operator
 from collections.abc import Mapping, Sequence
@@ -11,9 +11,9 @@ from amaranth.lib.cdc import FFSynchronizer
 from amaranth.lib.wiring import In, Out
 
 from stochadc.hdl.logic.delay import any_in_groups, delayed
-from stochadc.model.registers import DATA_BITS, Access, Register
 
 from .access import ACCESS
+from .registers import DATA_BITS, Access, Register
 
 _GROUP = 4  # registers that two LUT levels can choose between
 _OWN_CLOCKS = 3  # until a write is stored, or a read has passed both levels of choice

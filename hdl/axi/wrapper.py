@@ -12,13 +12,13 @@ from stochadc.hdl.logic.counter import Counter
 from stochadc.hdl.logic.delay import delayed, flags
 from stochadc.hdl.logic.ports import forward
 from stochadc.model.errors import InputError
-from stochadc.model.registers import BUS_SIDE, MAX_FIFO_DEPTH, PACKET_BITS, SAMPLE_VALID, constants_of, registers_of
 
 from .beat_queue import BeatQueue
 from .calibration_registers import connect_calibration, settle_clocks
 from .lite_port import AXI_LITE, TIMEOUT_BITS, LitePort
 from .packet_counter import restart_clocks
 from .register_file import RegisterFile
+from .registers import BUS_SIDE, MAX_FIFO_DEPTH, PACKET_BITS, SAMPLE_VALID, constants_of, registers_of
 from .reset_relay import ResetRelay
 from .sample_reader import SampleReader
 

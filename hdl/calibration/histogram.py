@@ -7,9 +7,10 @@ from amaranth import Cat, Module, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from stochadc.hdl.logic.compressor import Heap, Layout, add_up
+from stochadc.hdl.logic.compressor import add_up
 from stochadc.hdl.logic.delay import any_in_groups, delayed
 from stochadc.hdl.logic.fabric import Fabric
+from stochadc.hdl.logic.heap import Heap, Layout
 from stochadc.hdl.logic.pipeline import Pipeline, Stage
 from stochadc.hdl.logic.ram import Ram
 

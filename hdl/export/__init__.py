@@ -7,6 +7,7 @@ from typing import Any, cast
 from amaranth import ClockSignal, Elaboratable, Fragment, Instance, ResetSignal
 from amaranth.lib import wiring
 
+from stochadc.hdl.axi.registers import constants_of, registers_of
 from stochadc.hdl.axi.wrapper import DEFAULT_FIFO_DEPTH, AxiWrapper, check_fifo_depth
 from stochadc.hdl.core import Core
 from stochadc.hdl.logic.shared_modules import SharedModules
@@ -14,7 +15,6 @@ from stochadc.hdl.rendering import templates_of
 from stochadc.model.compiler import PlanLike
 from stochadc.model.errors import InputError
 from stochadc.model.output_files import PathName
-from stochadc.model.registers import constants_of, registers_of
 from stochadc.model.run_rules import RunStatus
 
 from .folder import write_export

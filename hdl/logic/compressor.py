@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from amaranth import Cat, Const, Value
 
-from stochadc.model.shift_line import signed_digits
+from stochadc.model.compiler.shift_line import signed_digits
 
 from .adder_tree import adder_tree
 from .bits import gather, join

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from stochadc.model.arrays import Ints
-from stochadc.model.shift_line import ShiftLine, lines_near, signed_digits
+from stochadc.model.compiler.shift_line import ShiftLine, lines_near, signed_digits
 
 from .compressor import add_up, combine
 from .diagram import diagram_of

@@ -3,7 +3,8 @@
 import numpy as np
 
 from stochadc.model.arrays import Floats, Ints, nearest
-from stochadc.model.shift_line import lines_near
+
+from .shift_line import lines_near
 
 # A shorter table costs no more as it is than the line's adder would.
 _FEWEST_ENTRIES = 128

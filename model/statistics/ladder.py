@@ -14,7 +14,6 @@ from stochadc.model.spec.array import TimingSpec
 from stochadc.model.spec.units import quantity
 
 from .fit_error import FitError
-from .laws import Law
 from .level_laws import LevelLaws, rms
 from .offsets import at_levels, decision_laws, level_offsets
 
@@ -96,10 +95,6 @@ class Ladder:
     def noise(self) -> float:
         """The rms of `noises`."""
         return rms(self.noises)
-
-    @property
-    def law(self) -> Law:
-        return self.decisions.typical
 
     @property
     def span(self) -> float:

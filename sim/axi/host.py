@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from stochadc.hdl.axi.lite_port import OKAY
+from stochadc.hdl.axi.registers import ADDRESS_BITS, DATA_BITS, registers_of
 from stochadc.hdl.axi.wrapper import AxiWrapper
 from stochadc.hdl.core import Core
 from stochadc.model.arrays import Ints
-from stochadc.model.registers import ADDRESS_BITS, DATA_BITS, registers_of
 from stochadc.sim.clocks import DATA_PORTS, PIECE_BITS, UNKNOWN, Inputs, idle
 from stochadc.sim.coverage import Coverage
 from stochadc.sim.scoreboard import Mismatch

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from stochadc.hdl.axi.lite_port import AXI_LITE, SLVERR
-from stochadc.model.registers import ADDRESS_BITS, DATA_BITS, MAX_FIFO_DEPTH, Access, constants_of
+from stochadc.hdl.axi.registers import ADDRESS_BITS, DATA_BITS, MAX_FIFO_DEPTH, Access, constants_of
 from stochadc.model.words import Words
 from stochadc.sim.clocks import DATA_PORTS, Inputs, idle
 from stochadc.sim.patterns import Patterns

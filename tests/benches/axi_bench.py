@@ -15,6 +15,7 @@ from cocotb.clock import Clock
 from cocotb.triggers import ClockCycles, RisingEdge, gather
 from cocotbext.axi import AxiLiteBus, AxiLiteMaster, AxiResp, AxiStreamBus, AxiStreamSink
 
+from stochadc.hdl.axi.registers import REGISTERS, Access, constants_of, registers_of
 from stochadc.hdl.core import Core
 from stochadc.model import golden
 from stochadc.model.arrays import Floats
@@ -22,7 +23,6 @@ from stochadc.model.chip import Chip
 from stochadc.model.compiler import with_table
 from stochadc.model.compiler.pruned_plan import with_mask
 from stochadc.model.mask_port import enable_bits, mask_words
-from stochadc.model.registers import REGISTERS, Access, constants_of, registers_of
 from stochadc.model.run_rules import RunRules, RunStatus, ramp_codes
 from stochadc.model.self_calibration import self_calibrate
 from stochadc.model.table_port import table_entries

@@ -71,7 +71,10 @@ def test_the_count_posterior_against_the_counts_exact_law(array, name, tolerance
     def count_law(counts, volts):
         logs = np.zeros((1, len(volts)))
         for level in np.repeat(ladder.levels, ladder.redundancy):
-            low, high = logs + ladder.decisions.typical.logsf(volts - level), logs + ladder.law.logcdf(volts - level)
+            low, high = (
+                logs + ladder.decisions.typical.logsf(volts - level),
+                logs + ladder.decisions.typical.logcdf(volts - level),
+            )
             logs = np.vstack([low[:1], np.logaddexp(low[1:], high[:-1]), high[-1:]])
         return logs[counts]
 

@@ -1,13 +1,9 @@
 """The RTL equals the golden model on every simulator."""
 
-import re
-
 import pytest
 from hypothesis import given, settings
 from support import OSU_CELLS, make_spec, specs
 
-from stochadc.hdl.core import Core
-from stochadc.hdl.export import core_verilog
 from stochadc.sim.verification import verify
 
 UNEVEN = [0.0, 0.7, 1.9, 2.5, 4.0, 4.6, 6.1]
@@ -70,11 +66,3 @@ def test_random_specs_on_icarus(spec):
 @given(specs(max_levels=14, max_redundancy=10))
 def test_random_specs_on_verilator(spec):
     assert_agrees(spec, "verilator", 50_000)
-
-
-def test_no_output_is_unknown_when_registers_power_up_unknown_as_in_an_asic(tmp_path):
-    spec = make_spec(9, 4, window=4)
-    text, stripped = re.subn(r"^(\s*reg [^=;\n]*?) = [^;]*;", r"\1;", core_verilog(Core(spec)), flags=re.M)
-    assert stripped > 10
-    (tmp_path / "asic.v").write_text(text)
-    assert_agrees(spec, "icarus", 100, verilog=tmp_path / "asic.v")

@@ -9,13 +9,13 @@ import pytest
 from support import make_plan
 
 from stochadc.hdl.axi.firmware import c_array
+from stochadc.hdl.axi.registers import REGISTERS, register_table
 from stochadc.hdl.export import generate
 from stochadc.model import golden
 from stochadc.model.chip import Chip
 from stochadc.model.compiler import with_table
 from stochadc.model.compiler.pruned_plan import best_mask, with_mask
 from stochadc.model.errors import InputError
-from stochadc.model.registers import REGISTERS, register_table
 from stochadc.model.run_rules import RunStatus, ramp_codes
 from stochadc.model.self_calibration import self_calibrate
 from stochadc.model.table_port import table_entries

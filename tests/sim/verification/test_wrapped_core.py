@@ -4,11 +4,11 @@ import pytest
 from planted_faults import plant
 from support import make_plan
 
+from stochadc.hdl.axi import registers
 from stochadc.hdl.axi.wrapper import AxiWrapper
 from stochadc.hdl.core import Core
 from stochadc.hdl.export import design_verilog, generate
 from stochadc.hdl.export.manifest import port_list
-from stochadc.model import registers
 from stochadc.model.errors import InputError
 from stochadc.sim.verification import verify
 

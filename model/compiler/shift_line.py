@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import Floats, Ints
+from stochadc.model.arrays import Floats, Ints
 
 _MOST_TERMS = 6
 _MOST_GUARD_BITS = 3

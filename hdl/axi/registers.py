@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 from enum import Enum
 
-from .compiler import PlanLike, compile_plan
-from .mask_port import MASK_WORD_BITS
-from .run_rules import RunStatus
-from .spec.fields import MAX_CODE_BITS, MAX_COMPARATORS
+from stochadc.model.compiler import PlanLike, compile_plan
+from stochadc.model.mask_port import MASK_WORD_BITS
+from stochadc.model.run_rules import RunStatus
+from stochadc.model.spec.fields import MAX_CODE_BITS, MAX_COMPARATORS
 
 ADDRESS_BITS = 8
 DATA_BITS = 32
