@@ -6,6 +6,7 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from stochadc.hdl.logic.delay import delayed
+from stochadc.hdl.logic.pipeline import LUT_LEVEL_SUFFIX
 
 from .crossing_fifo import CrossingFifo
 from .packet_counter import PacketCounter
@@ -55,7 +56,7 @@ class BeatQueue(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m, gap = Module(), Signal(name="gap")
         m.submodules.fifo = fifo = self._fifo
-        m.submodules.packets = packets = PacketCounter(len(self.i_packet))
+        m.submodules[f"packets{LUT_LEVEL_SUFFIX}"] = packets = PacketCounter(len(self.i_packet))
         m.d.comb += [packets.i_length.eq(self.i_packet), packets.i_restart.eq(self.i_restart)]
         m.d.comb += packets.i_kept.eq(fifo.o_stored)
         arriving, wanted = delayed(m, "arriving", Cat(self.i_valid, self.i_valid & ~self.i_pause))

@@ -7,6 +7,7 @@ from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
 from stochadc.hdl.logic.delay import flags
+from stochadc.hdl.logic.pipeline import LUT_LEVEL_SUFFIX
 
 _WORDS_IN_A_LUT = 16
 _MOST_BANKS = 4
@@ -75,7 +76,9 @@ class CrossingFifo(wiring.Component):
         m.d.comb += reading.clk.eq(ClockSignal("bus"))
         m.submodules.emptying = AsyncFFSynchronizer(ResetSignal(), reading.rst, o_domain="bus")
         writer, reader = _Pointer(bits, lead=0b11 << bits - 2), _Pointer(bits, lead=0)
-        m.submodules.writer, m.submodules.reader = writer, DomainRenamer("reading")(reader)
+        # Mapped on their own, so that synthesis does not let them grow as deep as the deepest logic elsewhere.
+        m.submodules[f"writer{LUT_LEVEL_SUFFIX}"] = writer
+        m.submodules[f"reader{LUT_LEVEL_SUFFIX}"] = DomainRenamer("reading")(reader)
         # A word that was fetched while the sink stalled waits aside, so that `i_ready` never reaches the RAM.
         fetching, fetched, waiting = flags("fetching", "fetched", "waiting")
         word = self._store(m, writer, reader, advance=~waiting)

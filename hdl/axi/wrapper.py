@@ -165,10 +165,12 @@ class AxiWrapper(wiring.Component):
         m.d.link += raised.eq(Cat(getattr(fields, name) & getattr(fields, f"on_{name}") for name in causes).any())
         m.submodules.raised = FFSynchronizer(raised, seen, o_domain="bus")
         bits = self.fifo_depth.bit_length()
+        threshold = Signal(bits)  # a copy that can sit beside the comparison
         m.d.bus += [
-            wanted.eq(bus_side.threshold[:bits].any()),
+            threshold.eq(bus_side.threshold),
+            wanted.eq(threshold.any()),
             attainable.eq(bus_side.threshold[bits:] == 0),
-            reached.eq(bus_side.level[:bits] >= bus_side.threshold[:bits]),
+            reached.eq(bus_side.level[:bits] >= threshold),
             self.irq.eq(linked & (seen | wanted & attainable & reached)),
         ]
 

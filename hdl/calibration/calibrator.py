@@ -8,6 +8,7 @@ from amaranth.lib.wiring import In, Out
 from stochadc.hdl.logic.counter import Counter
 from stochadc.hdl.logic.delay import any_in_groups, delayed
 from stochadc.hdl.logic.fabric import Fabric
+from stochadc.hdl.logic.pipeline import LUT_LEVEL_SUFFIX
 from stochadc.model.plan import Plan
 from stochadc.model.run_rules import RunRules, RunStatus
 
@@ -72,7 +73,9 @@ class Calibrator(CalibrationPorts, wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.sequencer, m.submodules.gate, m.submodules.check = self._sequencer, self._gate, self._check
+        # Mapped on its own, so that synthesis does not let it grow as deep as the deepest logic elsewhere.
+        m.submodules[f"sequencer{LUT_LEVEL_SUFFIX}"] = self._sequencer
+        m.submodules.gate, m.submodules.check = self._gate, self._check
         m.submodules.histogram, m.submodules.reader = self._histogram, self._reader
         m.submodules.integrator = self._integrator
         m.submodules.address = address = Counter(len(self.i_index))
