@@ -74,12 +74,15 @@ class CellCounter(wiring.Component):
 
 
 def best_counter(plan: Plan) -> CellSynthesis:
-    """The smallest counter that meets the plan's clock, found by bisection over ever fewer registers."""
+    """The smallest counter that meets the plan's clock, found by bisection over its number of registers."""
     counters = {each.flip_flops: each for each in (CellCounter(plan, percent / 100) for percent in range(130, 94, -1))}
     candidates, met = [counters[flip_flops] for flip_flops in sorted(counters)], []
     while candidates:
         middle = len(candidates) // 2
         if (result := measure_cells(candidates[middle], plan)).met:
             met.append(result)
-        candidates = candidates[:middle] if result.met else candidates[middle + 1 :]
+        # Once the clock takes buffers or larger cells, they cost more than the registers that they save.
+        library, counts = result.netlist.library, result.cell_counts
+        plain = set(counts) <= {library.full_adder.name, library.half_adder.name, library.flip_flop.name}
+        candidates = candidates[:middle] if result.met and plain else candidates[middle + 1 :]
     return min(met, key=lambda result: result.area_um2)

@@ -98,5 +98,5 @@ def measure(sky130: Path | None) -> dict[str, dict[str, str]]:
     osu = [Case(OSU, *size) for size in (*main_sizes, (47, 27, 200), (100, 13, 400), (20, 12, 200), (8, 8, 200))]
     sections = {"osu": comparison(osu), "boxes": boxes(osu[:2]), "estimate": estimates(osu)}
     if sky130:
-        sections["sky130"] = comparison([Case(sky130, *size) for size in (*main_sizes, (47, 27, 200))])
+        sections["sky130"] = comparison([Case(sky130, *size) for size in main_sizes[:3]])
     return {"docs/chip.md": sections, "README.md": {"headline": headline(osu[:2])}}

@@ -15,7 +15,11 @@ from stochadc.model.plan import Plan
 from stochadc.model.spec.file import load_spec
 
 from .cells import CellSynthesis, measure_cells
+from .estimate import estimate_area, estimate_cells
 from .fpga import Synthesis, measure
+
+# Yosys runs as WebAssembly, in at most 4 GiB, and needs about 2 kB for the area of each NAND gate.
+_MOST_GATES = 1_000_000
 
 
 class MissedClockError(CheckError):
@@ -64,6 +68,11 @@ def synthesize(
         if netlist is not None:
             raise InputError("`netlist` writes standard cells: give the spec backend.liberty and backend.mhz")
         return measure(design, plan.spec.backend.family, seeds=[seed] if route else [])
+    if (gates := estimate_cells(plan)) > _MOST_GATES:
+        raise InputError(
+            f"the core would take about {estimate_area(plan):,.0f} µm², the area of {gates:,} gates, and at most "
+            f"{_MOST_GATES:,} can be mapped here; take the Verilog from generate to your own tools"
+        )
     with ExitStack() as stack:
         # Claiming the output first finds an unwritable one before the work.
         path = None if netlist is None else stack.enter_context(replacing(netlist, plan))

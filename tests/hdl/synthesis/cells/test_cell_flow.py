@@ -55,6 +55,14 @@ def test_the_figures_are_those_of_the_netlist(mapped):
     assert figures["mhz"] >= 300 and figures["pj_per_sample"] > 0
 
 
+def test_verify_checks_the_netlist_with_nothing_but_the_spec(mapped, tmp_path):
+    spec, netlist = mapped[0] / "adc.toml", mapped[0] / "netlist.v"
+    result = verify(spec, verilog=netlist, samples=400)
+    assert result.passed, result.summary()
+    (tmp_path / "wrong.v").write_text(netlist.read_text().replace("  NAND2X1 ", "  NOR2X1 "))
+    assert not verify(spec, verilog=tmp_path / "wrong.v", samples=400).passed
+
+
 def test_the_netlist_also_passes_with_the_vendors_own_models(mapped):
     result = verify(mapped[0] / "adc.toml", verilog=[mapped[0] / "netlist.v", OSU.with_suffix(".v")], samples=400)
     assert result.passed, result.summary()
@@ -95,6 +103,11 @@ def test_the_wrapper_maps_with_both_clocks_and_its_asynchronous_sets(tmp_path):
 def test_the_netlist_may_not_replace_the_library(mapped):
     with pytest.raises(InputError, match="would replace an input"):
         synthesize(mapped[0] / "adc.toml", netlist=mapped[0] / "cells.lib.gz")
+
+
+def test_a_core_too_large_to_map_is_refused_with_its_estimate():
+    with pytest.raises(InputError, match=r"about [\d,]+ µm².*at most 1,000,000"):
+        synthesize(make_spec(64, 64, select="vote", calibration="on-chip", liberty=OSU, mhz=100))
 
 
 def test_a_netlist_needs_a_library(tmp_path):
