@@ -94,7 +94,6 @@ ROUTED = [
     *_contest(32, 32, "ice40"),
 ]
 SETTINGS = [
-    Job(32, 32, "ecp5", "fold", (("lanes", 4),)),
     Job(32, 32, "ecp5", "fold", (("logic_depth", 4),)),
     Job(32, 32, "ecp5", "fold", (("tables", "ram"),)),
     Job(32, 32, "ice40", "fold", (("tables", "logic"),)),
