@@ -38,7 +38,10 @@ class _Pointer(wiring.Component):
         # Both places are compared a clock early, so that a step comes straight from two registers.
         stopped = Signal(init=not self._lead)
         limit = self.o_limit ^ self._lead
-        m.d.sync += stopped.eq(Mux(self.o_step, following == limit, self.o_gray == limit))
+        here, there = flags("here", "there")
+        m.submodules[f"compare{LUT_LEVEL_SUFFIX}"] = compare = Module()
+        compare.d.comb += [here.eq(self.o_gray == limit), there.eq(following == limit)]
+        m.d.sync += stopped.eq(Mux(self.o_step, there, here))
         m.d.comb += [self.o_free.eq(~stopped), self.o_step.eq(self.i_wanted & ~stopped), self.o_address.eq(ahead)]
         with m.If(self.o_step):
             m.d.sync += [ahead.eq(ahead + 1), following.eq(ahead ^ ahead[1:]), self.o_gray.eq(following)]
@@ -80,20 +83,21 @@ class CrossingFifo(wiring.Component):
         m.submodules[f"writer{LUT_LEVEL_SUFFIX}"] = writer
         m.submodules[f"reader{LUT_LEVEL_SUFFIX}"] = DomainRenamer("reading")(reader)
         # A word that was fetched while the sink stalled waits aside, so that `i_ready` never reaches the RAM.
-        fetching, fetched, waiting = flags("fetching", "fetched", "waiting")
-        word = self._store(m, writer, reader, advance=~waiting)
+        fetching, fetched = flags("fetching", "fetched")
+        flowing = Signal(init=1)
+        word = self._store(m, writer, reader, advance=flowing)
         aside = Signal.like(self.i_word, reset_less=True)
         m.d.comb += [
             writer.i_wanted.eq(self.i_write),
             writer.i_limit.eq(reader.o_gray),
             self.o_stored.eq(writer.o_step),
-            reader.i_wanted.eq(~waiting),
+            reader.i_wanted.eq(flowing),
             reader.i_limit.eq(writer.o_gray),
-            self.o_valid.eq((waiting | fetched) & ~reading.rst),
-            self.o_word.eq(Mux(waiting, aside, Mux(fetched, word, 0))),
+            self.o_valid.eq((~flowing | fetched) & ~reading.rst),
+            self.o_word.eq(Mux(flowing, Mux(fetched, word, 0), aside)),
         ]
-        m.d.reading += waiting.eq((waiting | fetched) & ~self.i_ready)
-        with m.If(~waiting):
+        m.d.reading += flowing.eq(flowing & ~fetched | self.i_ready)
+        with m.If(flowing):
             m.d.reading += [fetching.eq(reader.o_step), fetched.eq(fetching)]
             m.d.bus += aside.eq(word)
 

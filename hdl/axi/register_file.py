@@ -82,9 +82,10 @@ class RegisterFile(wiring.Component):
             port = getattr(self.fields, field.name)
             # A command's bits are pulses. A word stays, and `written` tells when it came.
             if register.access == Access.STROBE and field.width == 1:
-                m.d.sync += port.eq(0)
-            with m.If(storing):
-                m.d.sync += port.eq(self.access.data[field.low :])
+                m.d.sync += port.eq(storing & self.access.data[field.low])
+            else:
+                with m.If(storing):
+                    m.d.sync += port.eq(self.access.data[field.low :])
 
     def _word(self, register: Register) -> Value:
         if register.access == Access.STROBE:
