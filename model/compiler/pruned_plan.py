@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 import numpy as np
+import scipy  # loads `optimize` on first use, which spares other plans the wait
 from numpy.typing import ArrayLike
-from scipy.optimize import isotonic_regression
 
 from stochadc.model.arrays import Bools, Floats, Ints, nearest
 from stochadc.model.errors import InputError
@@ -60,7 +60,7 @@ def _grid(ladder: Ladder, keep: int) -> Floats:
 def _distinct_ranks(wanted: Floats, total: int) -> Ints:
     """Rising whole numbers below `total` that lie nearest to these rising ones."""
     places = np.arange(len(wanted))
-    return places + np.clip(nearest(isotonic_regression(wanted - places).x), 0, total - len(wanted))
+    return places + np.clip(nearest(scipy.optimize.isotonic_regression(wanted - places).x), 0, total - len(wanted))
 
 
 def _assigned(rising: Floats, targets: Floats) -> Ints:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special, stats
+from scipy import special
 
 from stochadc.model.arrays import Bools, Floats
 from stochadc.model.errors import InputError
@@ -43,7 +43,8 @@ def measured_laws(samples: Samples, shape: str | None) -> Measured:
     means, sigmas = np.array([(group.mean(), group.std(ddof=1)) for group in groups]).T
     scores = [(group - mean) / sigma for group, mean, sigma in zip(groups, means, sigmas, strict=True)]
     # Heavy tails make σ less certain. Light ones are not believed, since few samples nearly always look light.
-    log_sigma_spread = np.sqrt(max(stats.kurtosis(np.concatenate(scores)), 0) + 2) / 2
+    squares = np.concatenate(scores) ** 2
+    log_sigma_spread = np.sqrt(max(np.mean(squares**2) / squares.mean() ** 2, 3) - 1) / 2
     if len(groups) == 1:
         typical = _law(groups[0], shape)
         return Measured(typical, references, means, sigmas, sizes[0], sigmas[None], np.array([[log_sigma_spread]]))

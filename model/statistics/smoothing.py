@@ -5,7 +5,8 @@ evidence, so the doubt about a bend that the estimates cannot show stays in the 
 """
 
 import numpy as np
-from scipy import linalg, special
+import scipy  # loads `linalg` on first use
+from scipy import special
 
 from stochadc.model.arrays import Floats
 
@@ -17,16 +18,16 @@ _SIZES = np.geomspace(0.03, 3e4, 25)
 
 def smoothed(places: Floats, estimates: Floats, covariance: Floats) -> tuple[Floats, Floats]:
     """The curve at these places, and independent modes `[modes, places]` whose sum has its remaining error."""
-    root = linalg.cholesky(covariance, lower=True)
-    white = linalg.solve_triangular(root, np.eye(len(places)), lower=True)
+    root = scipy.linalg.cholesky(covariance, lower=True)
+    white = scipy.linalg.solve_triangular(root, np.eye(len(places)), lower=True)
     # In these directions the estimates' errors are independent and of size 1, and a constant does not show.
-    contrasts = linalg.null_space(white.sum(axis=1)[None])
+    contrasts = scipy.linalg.null_space(white.sum(axis=1)[None])
     seen = contrasts.T @ white
     sizes = _SIZES[:, None] ** 2 * np.diag(covariance).mean()
     fits = []
     for length in _LENGTHS:
         distances = np.sqrt(3) * np.abs(places[:, None] - places) / (length * np.ptp(places))
-        strengths, axes = linalg.eigh(seen @ ((1 + distances) * np.exp(-distances)) @ seen.T)
+        strengths, axes = scipy.linalg.eigh(seen @ ((1 + distances) * np.exp(-distances)) @ seen.T)
         noise_shares, scores = 1 / (1 + sizes * np.maximum(strengths, 0)), axes.T @ seen @ estimates
         evidence = (np.log(noise_shares) - noise_shares * scores**2).sum(axis=1) / 2
         fits.append((evidence, noise_shares, scores, root @ contrasts @ axes))
@@ -37,5 +38,5 @@ def smoothed(places: Floats, estimates: Floats, covariance: Floats) -> tuple[Flo
         corrections = (noise_shares * scores) @ axes.T
         correction += chance @ corrections
         doubt += (corrections.T * chance) @ corrections - (axes * (chance @ noise_shares)) @ axes.T
-    variances, modes = linalg.eigh(doubt - np.outer(correction, correction))
+    variances, modes = scipy.linalg.eigh(doubt - np.outer(correction, correction))
     return estimates - correction, (modes * np.sqrt(np.maximum(variances, 0))).T

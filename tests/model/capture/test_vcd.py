@@ -10,7 +10,8 @@ from stochadc.model.capture import read_codes, read_words
 from stochadc.model.chip import Chip
 from stochadc.model.errors import InputError
 from stochadc.model.words import to_integers
-from stochadc.sim.verification import SIMULATORS, verify
+from stochadc.sim.verification import verify
+from stochadc.sim.verification.choice import SIMULATORS
 
 PLAN = make_plan(4, 4)
 WORDS = [0x0005, 0x0005, 0x0005, 0x01BF, 0xFFFF, 0xFFFF]

@@ -227,7 +227,6 @@ def test_an_interrupt_leaves_no_process_no_scratch_and_the_earlier_waveform(good
         [sys.executable, "-m", "stochadc", "verify", *arguments],
         env=os.environ | {"TMPDIR": str(scratch)},
         stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         wait_until(lambda: simulator_runs() or process.poll() is not None)
         process.send_signal(stop)
