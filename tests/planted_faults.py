@@ -6,7 +6,7 @@ import re
 def plant(verilog, port, expression, extra=""):
     """`port` of the first module becomes `expression`, in which GOOD is the value that it would have had."""
     head = re.search(r"^module .*?^\);", verilog, re.M | re.S)
-    end, inner = verilog.index("endmodule", head.end()), f"inner_{port}"
+    end, inner = verilog.index("endmodule", head.end()), f"planted_{port}"
     declared = re.search(rf"(input |output) (reg |wire) (\S+ )?{port}\b", head[0])
     body = re.sub(rf"(?<![\w.]){port}\b", inner, verilog[head.end() : end])
     faulty, good = (port, inner) if declared[1] == "output" else (inner, port)

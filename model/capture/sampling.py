@@ -108,7 +108,7 @@ def _uneven(times: Floats, steps: Floats, step: float, cells: np.ndarray | None)
     if cells is not None and max(slips.max(), drift.max()) > slack[0]:
         unit = np.pad(_last_digit(cells, times[-len(cells) :]), (len(times) - len(cells), 0), "edge")
         # Where a step is about one last digit, rounding looks like a lost or a doubled row. In a few rows, more does.
-        alike = 0.8 < abs(step) / unit.min() < (1.25 if len(times) > 16 else 2)
+        alike = 0.8 * unit.min() < abs(step) < (1.25 if len(times) > 16 else 2) * unit.min()
         unit = 1.001 * unit * (unit > alike * unit.min())
         slack = np.maximum(slack, np.maximum(unit[1:], unit[:-1]))
         drift -= unit[[0, -1]].max() / 2

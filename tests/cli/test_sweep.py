@@ -52,7 +52,7 @@ def test_an_edited_offsets_file_is_measured_again_and_synthesis_is_joined(tmp_pa
     offsets, journal, results = tmp_path / "offsets.txt", tmp_path / "points.jsonl", []
     for scale in (1, 2):
         offsets.write_text("\n".join(str(scale * step / 10) for step in range(-10, 11)))
-        spec = make_spec(3, 2, None, offsets={"file": offsets})
+        spec = make_spec(3, 2, None, offsets={"file": offsets, "file_unit": "V"})
         results += sweep(spec, {"array.redundancy": [2]}, journal=journal, synth="generic", **QUICK).rows
     assert results[1]["offset_sigma"] == pytest.approx(2 * results[0]["offset_sigma"])
     assert results[1]["cells"] > results[1]["flip_flops"] > 6
