@@ -7,13 +7,16 @@ It needs the `synth` extra and Icarus Verilog, and takes a few minutes.
 
 import argparse
 import tempfile
+from dataclasses import replace
 
 from stochadc.boards.build import build_board
-from stochadc.boards.capture import capture
+from stochadc.boards.capture import capture, gather
 from stochadc.boards.client import BoardClient, connect
 from stochadc.boards.self_test import self_test
+from stochadc.model import signals
 from stochadc.model.analysis import analyze_codes
-from stochadc.model.calibration import apply_calibration, calibrate_indices
+from stochadc.model.calibration import apply_calibration, calibrate, calibrate_histogram, calibrate_indices
+from stochadc.model.evaluation.chip_figures import chip_enob
 from stochadc.model.spec.file import load_spec
 
 
@@ -40,8 +43,21 @@ def print_round_trip(preset: str) -> None:
         print(f"sine ENOB of the simulated {preset}: {before:.2f} before calibration, {sine_enob(board):.2f} after")
 
 
+def print_tracking() -> None:
+    """The old table comes from the board's chip as it was before a drift of 0.1 σ."""
+    spec = load_spec("16x8", {"backend.calibration": "on-chip"})
+    with connect(spec, "sim://") as board:
+        chip, ends = board.emulation.chip, board.emulation.full_scale
+        earlier = replace(chip, drift=0.1 * chip.plan.ladder.thresholds.sigma).drifted()
+        fresh, old = (calibrate(spec, then.sample(signals.ramp(*ends, 8192)), ramp=ends) for then in (chip, earlier))
+        tracked = calibrate_histogram(spec, gather(board, 1 << 16), track=old)
+    for name, table in (("fresh", fresh), ("drifted", old), ("tracked", tracked)):
+        print(f"ramp ENOB, {name}: {chip_enob(replace(chip, plan=apply_calibration(spec, table))):.2f}")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("boards", nargs="*", default=["icebreaker", "hx8k", "ulx3s"])
     print_builds(parser.parse_args().boards)
     print_round_trip("icebreaker")
+    print_tracking()

@@ -5,10 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from cells import OSU
 from pages import markdown_table, write_sections
 
 from stochadc.hdl.core import Core
 from stochadc.hdl.families import FAMILIES
+from stochadc.hdl.synthesis import synthesize
 from stochadc.hdl.synthesis.fpga import Synthesis, measure
 from stochadc.model.arrays import Floats, Ints
 from stochadc.model.compiler import compile_plan
@@ -104,10 +106,19 @@ def clock(cases: list[str]) -> None:
     )
 
 
+def in_cells() -> None:
+    rows = []
+    for calibration in ("none", "prune", "table"):
+        keys = {"liberty": OSU, "mhz": 100, "input_stages": 0, "calibration": calibration}
+        result = synthesize(load_spec("16x8", {f"backend.{key}": value for key, value in keys.items()}))
+        rows.append((f"`{calibration}`", f"{result.area_um2:,.0f}", f"{result.pj_per_sample:.0f}", result.flip_flops))
+    write_sections(PAGE, {"cells": markdown_table(("Calibration", "µm²", "pJ a sample", "Flip-flops"), rows)})
+
+
 if __name__ == "__main__":
     every = [f"{family}:{calibration}" for family in ("ice40", "ecp5") for calibration in ("none", "table", "on-chip")]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("figures", choices=["accuracy", "clock"])
+    parser.add_argument("figures", choices=["accuracy", "clock", "cells"])
     parser.add_argument("cases", nargs="*", default=every, help="for `clock`, such as ecp5:table")
     arguments = parser.parse_args()
-    clock(arguments.cases) if arguments.figures == "clock" else accuracy()
+    {"accuracy": accuracy, "clock": lambda: clock(arguments.cases), "cells": in_cells}[arguments.figures]()
