@@ -29,8 +29,8 @@ def run(command, folder):
     return result.stdout
 
 
-def pages_with(language, *, but=""):
-    return [pytest.param(page, id=page.stem) for page in PAGES if blocks(page, language) and page.stem != but]
+def pages_with(language, *, but=()):
+    return [pytest.param(page, id=page.stem) for page in PAGES if blocks(page, language) and page.stem not in but]
 
 
 def shell(page):
@@ -45,7 +45,16 @@ def test_the_tutorial_leads_from_offsets_to_a_better_converter(tmp_path):
     assert after > max(before + 1, 5.5)
 
 
-@pytest.mark.parametrize("page", pages_with("sh", but="tutorial"))
+def test_the_round_trip_on_the_simulated_board_raises_the_enob(tmp_path):
+    command = shell(ROOT / "docs" / "boards.md")
+    printed = run(command, tmp_path)
+    assert "2304 samples of the simulated board equal the golden model" in printed
+    assert f"{re.search('give (.*)', printed)[1]} -o" in command[-1]
+    before, after = (stochadc.analyze(tmp_path / f"out/board/{name}.csv").tone.enob for name in ("before", "after"))
+    assert after > before + 1.2
+
+
+@pytest.mark.parametrize("page", pages_with("sh", but=("tutorial", "boards")))
 def test_commands_run(page, tmp_path):
     assert run(shell(page), tmp_path)
 

@@ -1,5 +1,4 @@
 import json
-import re
 import subprocess
 import sys
 
@@ -7,30 +6,6 @@ import pytest
 from support import run_cli
 
 SMALL = "[array]\nlevels = 4\nspacing = 1.0\nredundancy = 4\n[offsets]\nsigma = 1.0\n[backend]\ncalibration = 'table'\n"
-
-
-def test_round_trip_on_the_simulated_board_raises_the_enob(tmp_path):
-    def run(*arguments):
-        result = run_cli(*arguments, cwd=tmp_path)
-        assert result.returncode == 0, result.stderr
-        return result.stdout
-
-    def sine_enob(*options):
-        run("board", "capture", *board, "--source", "sine", "--samples", 512, "-o", "sine.csv", *options)
-        return json.loads(run("analyze", "sine.csv", "--json"))["enob"]
-
-    board = ["icebreaker", "--port", "sim://"]
-    assert "2304 samples of the simulated board equal the golden model" in run("board", "test", *board)
-    printed = run("board", "capture", *board, "--samples", 1024, "-o", "a ramp.csv")
-    run(
-        "calibrate",
-        "icebreaker",
-        "a ramp.csv",
-        *re.search("give (.*)", printed)[1].split(),
-        "-o",
-        "chip.json",
-    )
-    assert sine_enob("--calibration", "chip.json") > sine_enob() + 1.2
 
 
 def test_upload_and_download_need_no_synthesis_tools(tmp_path):
