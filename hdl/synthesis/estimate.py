@@ -13,6 +13,7 @@ from stochadc.hdl.lane import Lane
 from stochadc.hdl.logic.liberty import read_liberty
 from stochadc.hdl.logic.liberty.cells import Cell, Library
 from stochadc.hdl.logic.pipeline import Stage
+from stochadc.hdl.logic.registers import registers_in
 from stochadc.hdl.logic.shared_modules import SharedModules
 from stochadc.model.compiler import PlanLike, compile_plan
 from stochadc.model.errors import InputError
@@ -61,7 +62,7 @@ class _Planned:
         luts = plan.lanes * sum(stage.luts for stage in stages.values())
         planned = cls(stages, luts, flip_flops + lane.latency + table.latency + 1)
         if calibration := calibration_of(plan, index_latency=lane.latency):
-            planned.idle_flip_flops = _register_bits(Fragment.get(calibration, planned.storage))
+            planned.idle_flip_flops = sum(map(len, registers_in(Fragment.get(calibration, planned.storage))))
             # Loadable tables hold the built-in one, whose registers were just counted again.
             planned.idle_flip_flops -= plan.spec.backend.has_loadable_table * plan.lanes * table.flip_flops
             planned.flip_flops += planned.idle_flip_flops
@@ -71,11 +72,6 @@ class _Planned:
     @property
     def storage_nands(self) -> float:
         return _NANDS_PER_WRITE * self.storage.bits + _NANDS_PER_READ * self.storage.read_bits
-
-
-def _register_bits(fragment: Fragment) -> int:
-    registers = fragment.statements["sync"]._lhs_signals() if "sync" in fragment.statements else ()
-    return sum(map(len, registers)) + sum(_register_bits(part) for part, *_ in fragment.subfragments)
 
 
 def planned_stages(source: PlanLike) -> dict[str, Stage]:

@@ -4,13 +4,13 @@ import numpy as np
 
 from stochadc.model import golden
 from stochadc.model.arrays import Ints, chunks
+from stochadc.model.compiler.pruned_plan import with_mask
 from stochadc.model.mask_port import MaskPort, mask_words
 from stochadc.model.plan import Plan
 from stochadc.model.run_rules import RunRules, RunStatus
 from stochadc.model.self_calibration import self_calibrate
 from stochadc.model.table_port import TablePort, table_entries
 from stochadc.model.words import pack, to_integers
-from stochadc.sim.calibration.mask_model import masked
 from stochadc.sim.calibration.sources import in_any_order
 from stochadc.sim.calibration.table_model import longest_wait, with_entries
 from stochadc.sim.clocks import block_clocks
@@ -116,7 +116,7 @@ def _mask(host: Host, stream: Stream, patterns: Patterns) -> None:
         host.write(mask_index=index)
         host.write(mask_write=word)
         port.clock(index=index, word=word)
-    shows(masked(plan, port.mask))
+    shows(with_mask(plan, port.mask))
     host.write(revert=1)
     port.clock(revert=True)
     shows(plan)

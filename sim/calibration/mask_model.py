@@ -1,12 +1,13 @@
 """What a pruned core's mask port must show, clock by clock."""
 
 from collections import deque
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from stochadc.hdl.core import Core
-from stochadc.model.arrays import Bools, Ints
+from stochadc.model.arrays import Ints
+from stochadc.model.compiler.pruned_plan import with_mask
 from stochadc.model.mask_port import MaskPort, enable_bits, mask_words
 from stochadc.model.plan import Plan
 from stochadc.sim.clocks import Inputs, Outputs
@@ -18,11 +19,6 @@ class _Shown:
     plan: Plan
     words: Ints
     loaded: bool
-
-
-def masked(plan: Plan, mask: Bools) -> Plan:
-    """The plan with any mask, whatever number of comparators that keeps."""
-    return replace(plan, output=replace(plan.output, mask=mask.copy()))  # type: ignore[call-arg]
 
 
 class MaskModel:
@@ -61,5 +57,5 @@ class MaskModel:
         if not self._port.loaded:
             return self._built_in
         self._coverage.mark("mask_bits", np.flatnonzero(self._port.enable != enable_bits(self._plan)))
-        plan = masked(self._plan, self._port.mask)
+        plan = with_mask(self._plan, self._port.mask)
         return _Shown(plan, mask_words(plan), True)

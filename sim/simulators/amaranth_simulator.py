@@ -7,12 +7,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
-from amaranth import Cat, ClockDomain, Fragment, Module, Signal
+from amaranth import Cat, ClockDomain, Fragment, Module
 from amaranth.lib.wiring import Out
 from amaranth.sim import Simulator, SimulatorContext
 
 from stochadc.hdl.core import Core
 from stochadc.hdl.export.probes import add_readable_probes
+from stochadc.hdl.logic.registers import registers_in
 from stochadc.model.words import to_integers
 from stochadc.sim.clocks import DATA_PORTS, Inputs, Outputs, Responses, power_up
 from stochadc.sim.stages import LaneProbe, all_probes
@@ -36,7 +37,7 @@ class AmaranthSimulator:
             # Only this family's Verilog has no initial values.
             if core.plan.spec.backend.family == "generic":
                 rng = random.Random(seed)
-                for register in _registers(fragment):
+                for register in registers_in(fragment):
                     state = {"zeros": 0, "ones": -1, "random": rng.getrandbits(len(register))}
                     context.set(register, state[power_up(seed)])
             edge, driven = context.tick().sample(*watched), dict[str, int]()
@@ -74,13 +75,6 @@ class AmaranthSimulator:
             while simulator.advance() or done:
                 while done:
                     yield done.popleft()
-
-
-def _registers(fragment: Fragment) -> Iterator[Signal]:
-    if "sync" in fragment.statements:
-        yield from fragment.statements["sync"]._lhs_signals()
-    for child, _, _ in fragment.subfragments:
-        yield from _registers(child)
 
 
 @contextmanager
