@@ -20,7 +20,7 @@ from stochadc.model.errors import InputError
 from .circuit import Box
 from .keywords import KEYWORDS
 from .lowering import lower
-from .modules import Design, module_texts
+from .modules import Printing, module_texts
 from .naming import Names
 from .trimming import narrow, route, trim
 
@@ -60,7 +60,7 @@ def to_verilog(
         _mark(inner, family)
     fixed = {net: name for name, net in ports.items()}
     names = {inner: Names(inner, fixed if inner is box else {}) for inner in box.walk()}
-    modules = module_texts(Design(uses, names, initial_values=family != "generic"), box, top)
+    modules = module_texts(Printing(uses, names, initial_values=family != "generic"), box, top)
     relayed = any(net.clocking and net.clocking.asynchronous for inner in box.walk() for net in inner.nets)
     return templates_of("stochadc.hdl.export")("file.v", modules="\n".join(modules) + appendix, relayed=relayed)
 

@@ -22,13 +22,13 @@ _SYMBOLS = str.maketrans({"′": "'", "×": "x", "§": "section ", "Σ": "sum", 
 
 
 @dataclass(frozen=True)
-class Design:
+class Printing:
     uses: Mapping[Box, Uses]
     names: Mapping[Box, Names]
     initial_values: bool
 
 
-def module_texts(design: Design, box: Box, name: str) -> list[str]:
+def module_texts(design: Printing, box: Box, name: str) -> list[str]:
     """Numbered boxes that are all alike, such as `lane0` and `lane1`, share one module."""
     groups: dict[str, list[Box]] = {}
     for child in box.children:
@@ -48,7 +48,7 @@ def module_texts(design: Design, box: Box, name: str) -> list[str]:
 
 
 class _Module:
-    def __init__(self, design: Design, box: Box) -> None:
+    def __init__(self, design: Printing, box: Box) -> None:
         self._design, self._box, self._names = design, box, design.names[box]
         for reader in box.readers():
             self._names.give(reader, reader.name)
