@@ -13,7 +13,7 @@ from stochadc.model.compiler import calibrated_plan, compile_plan
 from stochadc.model.errors import InputError
 from stochadc.model.fitting.density import cell_edges
 from stochadc.model.fitting.waveform import WaveformKind
-from stochadc.model.formats.delimited import existing_file
+from stochadc.model.formats.file import File
 from stochadc.model.plan import Plan
 from stochadc.model.spec import Spec
 from stochadc.model.spec.fields import Volts
@@ -35,7 +35,7 @@ def load_calibration(source: CalibrationLike) -> Calibration:
     """The calibration in a file. One that is already loaded is returned as it is."""
     if isinstance(source, Calibration):
         return source
-    path = existing_file(source)
+    path = File(source).path
     try:
         content = json.loads(path.read_bytes()) if path.stat().st_size <= MAX_FILE_BYTES else None
     except (ValueError, RecursionError):

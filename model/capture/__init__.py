@@ -12,8 +12,7 @@ from stochadc.model.arrays import Floats, Ints
 from stochadc.model.compiler import PlanLike, compile_plan
 from stochadc.model.errors import InputError
 from stochadc.model.formats import open_table
-from stochadc.model.formats.delimited import ends_with_newline
-from stochadc.model.formats.names import bare_name, leaf_name, matching, shown
+from stochadc.model.formats.names import matching, own_name, shown
 from stochadc.model.formats.stored import arrays_table
 from stochadc.model.formats.table import Block, Progress
 from stochadc.model.output_files import PathName
@@ -26,7 +25,7 @@ from .orientation import OrientationCheck
 from .sampling import sample_blocks
 from .selection import Selection
 from .source import MAX_CODE_WIDTH, Source
-from .values import check_joined_bits, code_parser, word_parser
+from .values import BusReader, check_joined_bits
 
 
 class Choices(TypedDict, total=False):
@@ -79,7 +78,8 @@ class Capture:
         lanes, orientation = self._selection.lanes(plan), OrientationCheck(self.path, plan)
         width = lanes * plan.comparators
         bus = self._selection.word_bus(plan, width)
-        for words in map(word_parser(self._source, bus, width), self._samples([bus])):
+        reader = BusReader(self._source, bus, width)
+        for words in map(reader.words, self._samples([bus], [reader])):
             if lanes > 1:
                 words = pack(unpack(words, width).reshape(-1, plan.comparators))
             orientation.check(words)
@@ -91,32 +91,35 @@ class Capture:
     def codes(self) -> Iterator[Sequence[Floats]]:
         """The next samples of each record: of one, unless `all_columns` was asked for."""
         buses = self._selection.code_buses
-        parsers = [code_parser(self._source, bus) for bus in buses]
-        ended = [False] * len(buses)
-        for count, block in enumerate(self._samples(buses)):
+        readers, ended = [BusReader(self._source, bus) for bus in buses], set[Bus]()
+        for count, block in enumerate(self._samples(buses, readers)):
             records = []
-            for number, (bus, parse) in enumerate(zip(buses, parsers, strict=True)):
-                rows, place = block, bus.places[0]
-                # Records side by side may differ in length, so a column may end early; it may not start again.
-                if len(buses) > 1 and self._table.is_text:
-                    filled = block[place] != b""
-                    block.refuse(filled & ended[number], place, "follows an empty cell")
-                    rows = block.take(slice(len(block) - filled[::-1].argmax() if filled.any() else 0))
-                if len(rows) < len(block) and not ended[number]:
-                    ended[number] = True
-                    self._source.note(f"column {shown(bus.name)} is empty from line {block.positions[len(rows)]}")
-                records.append(parse(rows) if len(rows) else np.empty(0))
+            for bus, reader in zip(buses, readers, strict=True):
+                rows = self._until_empty(block, bus, ended) if len(buses) > 1 else block
+                records.append(reader.codes(rows) if len(rows) else np.empty(0))
                 if bus.guessed and not count:
                     check_joined_bits(self._source, bus, records[-1], clocked=self._signals.clock(bus) is not None)
             yield records
 
-    def _samples(self, buses: Sequence[Bus]) -> Iterator[Block]:
-        for block in sample_blocks(self._source, self._signals, buses):
+    def _until_empty(self, block: Block, bus: Bus, ended: set[Bus]) -> Block:
+        """Records side by side may differ in length, so a column may end early; it may not start again."""
+        cells = block.columns[bus.places[0]]
+        filled = np.array([cell != "" for cell in cells]) if isinstance(cells, list) else np.ones(len(block), bool)
+        block.refuse(filled & (bus in ended), bus.places[0], "follows an empty cell")
+        length = np.flatnonzero(filled).max(initial=-1) + 1
+        if length < len(block) and bus not in ended:
+            ended.add(bus)
+            self._source.note(f"column {shown(bus.name)} is empty from line {block.positions[length]}")
+        return block.take(slice(length))
+
+    def _samples(self, buses: Sequence[Bus], readers: Sequence[BusReader]) -> Iterator[Block]:
+        numeric = [place for reader in readers for place in reader.numeric]
+        for block in sample_blocks(self._source, self._signals, buses, numeric):
             yield block
         # Digits lost from an unpadded number leave another number, so all that can be done is to say so.
-        if self._table.is_text and (place := len(self._table.columns) - 1) in buses[0].places:
-            sizes = np.strings.str_len(block[place][-2:])
-            if sizes[-1] < sizes[0] and not ends_with_newline(self.path):
+        if self._table.open_ended and (place := len(self._table.columns) - 1) in buses[0].places:
+            last = block.texts(place)[-2:]
+            if len(last[-1]) < len(last[0]):
                 self._source.note(f"line {block.positions[-1]} is short and has no line end: the file may be cut off")
 
     def holds_index(self, spec: Spec, *others: Plan) -> bool:
@@ -124,7 +127,7 @@ class Capture:
 
         `others` are plans that the core may have followed in place of the spec's own, such as a calibrated one.
         """
-        name = bare_name(leaf_name(self.code_names()[0])).casefold()
+        name = own_name(self.code_names()[0])
         if spec.backend.output == "index" or self._source.holds:
             return spec.backend.output == "index" or self._source.holds == "index"
         if "code" in name or re.search("index|indices|(?<![a-z])idx", name):
@@ -163,7 +166,7 @@ class Capture:
             return None
         places = matching("index", names)[0], counting[0]
         total = np.zeros(largest + 1, np.int64)
-        for block in self._table.blocks(places):
+        for block in self._table.blocks(places, places):
             index, count = map(block.numbers, places)
             block.refuse(index != np.clip(np.rint(index), 0, largest), places[0], f"is no index from 0 to {largest}")
             block.refuse(count != np.clip(np.rint(count), 0, 1 << MAX_CODE_WIDTH), places[1], "is not a count")

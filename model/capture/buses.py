@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from stochadc.model.formats.headings import BUS_RANGE
-from stochadc.model.formats.names import bare_name, choose, leaf_name, listed, matching, shown
+from stochadc.model.formats.names import bare_name, choose, leaf_name, listed, matching, own_name, scope, shown
+from stochadc.model.formats.table import LEVELS
 
 from .source import Source
 
@@ -49,15 +50,11 @@ class Signals:
         self._source, self._table = source, source.table
         names, columns = self._table.names, self._table.columns
         self._flags = self._find_flags()
-        self._clock, self._valid = (
-            None if wanted in (None, NONE) else choose(self._table.path, names, wanted, self._flags, option)
-            for wanted, option in ((source.clock, "`clock`"), (source.valid, "`valid`"))
-        )
+        self._clocks = self._controls_named(source.clock, _CLOCK, "`clock`")
+        self._valids = self._controls_named(source.valid, _VALID, "`valid`")
         named = [place for place in self._flags if self._is_named(place, _CLOCK) or self._is_named(place, _VALID)]
-        self._controls = {self._clock, self._valid, *named}
-        widths = [column.width for column in columns]
-        for place in self._flags:
-            widths[place] = 1
+        self._controls = {*self._clocks, *self._valids, *named}
+        widths = [1 if place in self._flags else column.width for place, column in enumerate(columns)]
         self.buses = [Bus(name, ((place, widths[place]),), widths[place]) for place, name in enumerate(names)]
         self.buses += (joined := self._joined())
         inside = {place for bus in joined for place in bus.places}
@@ -67,6 +64,15 @@ class Signals:
     def _is_named(self, place: int, pattern: re.Pattern[str]) -> bool:
         return bool(pattern.fullmatch(leaf_name(self._table.names[place])))
 
+    def _controls_named(self, wanted: str | None, usual: re.Pattern[str], option: str) -> list[int]:
+        """The flags that have the name that the user gave, in any module, or else a usual name."""
+        if wanted is None:
+            return [place for place in self._flags if self._is_named(place, usual)]
+        if wanted == NONE:
+            return []
+        found = [place for place in matching(wanted, self._table.names) if place in self._flags]
+        return found or [choose(self._table.path, self._table.names, wanted, [], option)]
+
     def _find_flags(self) -> list[int]:
         """The columns that hold one bit: as declared, or else by their values."""
         table, data = self._table, self._table.places("data")
@@ -75,11 +81,11 @@ class Signals:
         unknown = [place for place in data if not (table.columns[place].width or table.columns[place].shape)]
         unknown = [place for place in unknown if place not in outputs and (table.is_text or table.columns[place].name)]
         heads = {place: table.head(place) for place in unknown if len(data) > 1 and not table.changes_only}
-        flags = {place: head for place, head in heads.items() if _are_bits(head)}
+        flags = {place: head for place, head in heads.items() if set(head) <= set(LEVELS)}
         # A ramp starts with zeros and ones too, so a column that has not yet fallen is followed to the end.
-        doubtful = [place for place, head in flags.items() if (head[1:] >= head[:-1]).all()]
+        doubtful = [place for place, head in flags.items() if head == sorted(head)]
         for place in doubtful if len(flags) < _BYTE and (self._source.all_columns or not outputs) else ():
-            if not all(_are_bits(block[place][block[place] != b""]) for block in table.blocks([place])):
+            if not all(set(block.texts(place)) <= {*LEVELS, ""} for block in table.blocks([place])):
                 del flags[place]
         return sorted([*declared, *flags])
 
@@ -108,15 +114,26 @@ class Signals:
         wanted, names = self._source.column, [bus.name for bus in self.buses]
         if wanted is not None and (bus := self._range(wanted.strip(), names)):
             return bus
-        preferred = candidates if wanted is None else self.candidates
-        return self.buses[choose(self._table.path, names, wanted, preferred, option)]
+        if wanted is not None:
+            candidates = self.outermost(wanted, self.candidates) or self.outermost(wanted, range(len(names)))
+        return self.buses[choose(self._table.path, names, wanted, candidates, option)]
+
+    def outermost(self, wanted: str, places: Sequence[int]) -> list[int]:
+        """The buses of this name among `places`. One whose module holds all the others stands for them."""
+        found = {
+            places[at]: scope(self.buses[places[at]].name)
+            for at in matching(wanted, [self.buses[place].name for place in places])
+        }
+        return [
+            place for place, outer in found.items() if all(inner.startswith(outer) for inner in found.values())
+        ] or list(found)
 
     def _range(self, wanted: str, names: list[str]) -> Bus | None:
         """Bits of a bus, as `data[11:0]`, or columns of one bit, as `D7:D0`. The most significant comes first."""
         if match := BUS_RANGE.fullmatch(wanted):
             labels = _lowest_first(int(match[2]), int(match[3]))
             found = matching(wanted, names) or matching(match[1], [bare_name(name) for name in names])
-            for bus in (self.buses[place] for place in found):
+            for bus in sorted((self.buses[place] for place in found), key=lambda bus: len(scope(bus.name))):
                 own, width = BUS_RANGE.fullmatch(bus.name), bus.width or 0
                 has = _lowest_first(int(own[2]), int(own[3])) if own else range(width)
                 if labels[0] in has and labels[-1] in has:
@@ -129,21 +146,21 @@ class Signals:
         return None
 
     def clock(self, bus: Bus) -> int | None:
-        table = self._table
-        if self._source.clock is not None:
-            return self._clock
-        named = [place for place in self._flags if self._is_named(place, _CLOCK)]
-        ticking = [place for place in named if table.changes_only or len(set(table.head(place))) > 1]
-        clocks = table.places("falling clock") or ticking
-        closeness = {place: _closeness(table.names[place], bus.name) for place in clocks if place not in bus.places}
-        best = max(closeness.values(), default=None)
-        nearest = [place for place in closeness if closeness[place] == best]
-        return choose(table.path, table.names, None, nearest, "`clock`") if nearest else None
+        table, clocks = self._table, self._clocks
+        if self._source.clock is None:
+            ticking = [place for place in clocks if table.changes_only or len(set(table.head(place))) > 1]
+            clocks = [place for place in table.places("falling clock") or ticking if place not in bus.places]
+        return self._nearest(clocks, bus, "`clock`")
+
+    def _nearest(self, places: list[int], bus: Bus, option: str) -> int | None:
+        closeness = {place: _closeness(self._table.names[place], bus.name) for place in places}
+        nearest = [place for place in places if closeness[place] == max(closeness.values())]
+        return choose(self._table.path, self._table.names, None, nearest, option) if nearest else None
 
     def gates(self, bus: Bus) -> list[int]:
         """The flags that must be high in a sample of `bus`: its valid flag, and the ready flag that goes with that."""
         names = self._table.names
-        valid = self._valid if self._source.valid is not None else self._own_valid(bus)
+        valid = self._own_valid(bus) if self._source.valid is None else self._nearest(self._valids, bus, "`valid`")
         if valid is None:
             return []
         ready = re.sub("vld(?!.*vld)", "rdy", re.sub("valid(?!.*valid)", "ready", names[valid].casefold()))
@@ -151,12 +168,11 @@ class Signals:
 
     def _own_valid(self, bus: Bus) -> int | None:
         """`o_valid` belongs to `o_code`, and `valid` to any bus beside it; `uart/tx_valid` does not."""
-        names, words = self._table.names, _words(bus.name)
-        flags = [place for place in self._flags if self._is_named(place, _VALID)]
+        names, words, flags = self._table.names, _words(bus.name), self._valids
         stems = {place: _words(re.sub(r"(?i)[td]?(valid|vld)(?!.*(valid|vld))", "", names[place])) for place in flags}
 
         def belongs(place: int, name: str) -> bool:
-            return _scope(names[place]) == _scope(name) and stems[place] <= _words(name)
+            return scope(names[place]) == scope(name) and stems[place] <= _words(name)
 
         certain = [place for place in flags if belongs(place, bus.name)]
         found = [place for place in certain if len(stems[place]) == max(len(stems[other]) for other in certain)]
@@ -165,7 +181,7 @@ class Signals:
             opposite = _INWARD if words & _OUTWARD else _OUTWARD if words & _INWARD else set()
             claimed = {place for place in flags for other in self.candidates if belongs(place, self.buses[other].name)}
             for place in (place for place in flags if place not in claimed and not stems[place] & opposite):
-                beside, general = _scope(names[place]) == _scope(bus.name), stems[place] <= words | _ANY_BUS
+                beside, general = scope(names[place]) == scope(bus.name), stems[place] <= words | _ANY_BUS
                 found += [place] * (beside or general)
                 certain += [place] * (beside and general)
                 if place not in found:
@@ -176,25 +192,16 @@ class Signals:
         return found[0] if found else None
 
 
-def _are_bits(cells: np.ndarray) -> bool:
-    levels = (b"0", b"1", b"x", b"X") if cells.dtype.kind == "S" else (0, 1)
-    return bool(np.logical_or.reduce([cells == level for level in levels]).all())
-
-
 def _lowest_first(highest: int, lowest: int) -> range:
     step = 1 if highest >= lowest else -1
     return range(lowest, highest + step, step)
 
 
-def _scope(name: str) -> str:
-    return name.removesuffix(leaf_name(name))
-
-
 def _words(name: str) -> set[str]:
-    return set(re.findall(r"[a-z]+|\d+", bare_name(leaf_name(name)).casefold()))
+    return set(re.findall(r"[a-z]+|\d+", own_name(name)))
 
 
 def _closeness(name: str, bus: str) -> tuple[bool, int, int]:
     """Best is a name in the bus's own module or the nearest one around it, and then one with more words in common."""
-    around, depth = _scope(bus).startswith(_scope(name)), len(_scope(name))
+    around, depth = scope(bus).startswith(scope(name)), len(scope(name))
     return around, depth if around else -depth, len(_words(name) & _words(bus))

@@ -8,6 +8,7 @@ from stochadc.model.formats.names import shown
 from stochadc.model.formats.table import Progress, Table
 
 MAX_CODE_WIDTH = 48  # a float holds such a code exactly, with room for arithmetic
+NOT_CODES = "looks like comparator bits, not codes; give the array's spec as `spec`"
 _ALLOWED = {"radix": ("hex", "binary", "octal", "decimal"), "holds": ("bits", "index", "codes")}
 
 

@@ -1,175 +1,88 @@
 """The body of every text table, cut into cells by NumPy's `loadtxt`."""
 
-import csv
-import re
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import replace
+import warnings
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
-from io import TextIOWrapper
-from os import SEEK_END, PathLike
-from pathlib import Path
 
 import numpy as np
 
-from stochadc.model.arrays import Ints
-from stochadc.model.errors import InputError
+from .file import ONE_COLUMN, SPACES, File, Row
+from .spelled_numbers import Cells, is_value
+from .table import HEAD_ROWS, Block, Column, Table
 
-from .spelled_numbers import characters, is_value
-from .table import HEAD_ROWS, Block, Column, Progress, Table
-
-SPACES = " "
-ONE_COLUMN = "\x1f"
-MAX_LINE = 1 << 22
 _BLOCK = 1 << 20  # characters, at most
 _BLOCK_ROWS = 1 << 14
-_COMMENT = re.compile(r"\s*(//|```|; [A-Za-z]|#(?![A-Z/0]+[!?]?(\W|$)))")
-
-
-def existing_file(source: str | PathLike[str]) -> Path:
-    path = Path(source)
-    if not path.is_file():
-        raise InputError(f"{path}: {'not a regular file' if path.exists() else 'no such file'}")
-    if not path.stat().st_size:
-        raise InputError(f"{path}: the file is empty")
-    return path
-
-
-def is_comment(line: str) -> bool:
-    return bool(_COMMENT.match(line))
-
-
-def split(line: str, separator: str) -> list[str]:
-    """The cells of one line of a header, or of an untidy body."""
-    if separator == SPACES:
-        return [cell.strip('"') for cell in re.findall(r'"[^"]*"|\S+', line)]
-    cells = line.split(separator)
-    if '"' in line:
-        with suppress(csv.Error):  # a cell too long for the csv module keeps its quotes, and is refused by name later
-            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-    return [cell.strip() for cell in cells]
-
-
-def text_pieces(path: Path, size: int = 1 << 16, skip: int = 0, progress: Progress | None = None) -> Iterator[str]:
-    """Whole lines, about `size` characters at a time, after the first `skip` lines."""
-    try:
-        with path.open("rb") as raw, TextIOWrapper(raw, encoding="utf-8-sig") as stream:
-            for _ in range(skip):
-                stream.readline()
-            while text := stream.read(size):
-                text += (rest := stream.readline(MAX_LINE))
-                if len(rest) == MAX_LINE:
-                    raise InputError(f"{path}: a line is longer than the limit of {MAX_LINE} characters")
-                if "\0" in text:
-                    raise UnicodeError
-                yield text if text.endswith("\n") else text + "\n"
-                if progress:
-                    progress(raw.tell() / path.stat().st_size)
-    except UnicodeError:
-        raise InputError(f"{path}: not UTF-8 text, nor a binary format that can be read; save it as UTF-8") from None
-
-
-def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
-    return enumerate((line for text in text_pieces(path) for line in text[:-1].split("\n")), 1)
-
-
-def ends_with_newline(path: Path) -> bool:
-    with path.open("rb") as stream:
-        stream.seek(-1, SEEK_END)
-        return stream.read() in b"\r\n"
 
 
 class TextTable(Table):
-    """The rows after the first `start` lines, of which `first` is one. Empty rows and comments are passed over."""
+    """The rows below line `after`. Empty rows and comments are passed over."""
 
     is_text = True
 
-    def __init__(self, path: Path, columns: Sequence[Column], separator: str, start: int, first: str) -> None:
-        cells = split(first, separator)
+    def __init__(self, file: File, columns: Sequence[Column], after: int) -> None:
+        self._file, self._start = file, file.find(after=after)[0]
+        first = [row for line, row in file.rows.items() if line > after][:16]
+        typical = max(first, key=lambda row: sum(map(is_value, row[: len(columns)][-4:])))
         # Many tools end each row with a separator.
-        spare = [] if any(cells[len(columns) :]) else [Column("", "other")] * (len(cells) - len(columns))
-        super().__init__(path, [*columns, *spare])
-        self.separator, self._start = separator, start
-        filled = [count for count, cell in enumerate(cells[: len(columns)], 1) if is_value(cell)]
-        self._needed = max(filled, default=0)  # a row of values with fewer cells is cut off
-        self._row_length = len(first) + 1
-        self._sizes = np.array([len(cell) or 1 for cell in cells] + [1] * len(columns))[: len(self.columns)] + 1
+        spare = [] if any(typical[len(columns) :]) else [Column("", "other") for _ in typical[len(columns) :]]
+        super().__init__(file.path, [*columns, *spare])
+        self.separator, self.open_ended = file.separator, file.open_ended
+        self._needed = max(
+            (count for count, cell in enumerate(typical[: len(columns)], 1) if is_value(cell)), default=0
+        )
+        self._row_length = max(8, len(",".join(typical)))
 
-    def head(self, place: int) -> np.ndarray:
-        return self._head[place][:HEAD_ROWS]
+    def head(self, place: int) -> list[str]:
+        return self._head.texts(place)[:HEAD_ROWS]
 
     @cached_property
     def _head(self) -> Block:
-        for block in self.blocks(range(len(self.columns)), rows=HEAD_ROWS):
-            return block
-        raise InputError(f"{self.path}: found no rows of values")
+        return next(self.blocks(range(len(self.columns)), rows=HEAD_ROWS))
 
-    def blocks(
-        self, places: Sequence[int], progress: Progress | None = None, rows: int = _BLOCK_ROWS
-    ) -> Iterator[Block]:
-        line, sizes = self._start + 1, np.ones_like(self._sizes)
-        sizes[list(places)] = self._sizes[list(places)]
-        for text in text_pieces(self.path, min(_BLOCK, rows * max(8, self._row_length)), self._start, progress):
-            plain = not any(mark in text for mark in "#`") and not ("/" in text and "//" in text)
-            if plain and len(self.columns) == 1 and (cells := _equal_lines(text)) is not None:
-                yield Block(self, range(line, line + len(cells)), {0: cells})
-                line += len(cells)
-                continue
-            spaced = self.separator != SPACES and (" " in text or ("\t" in text and self.separator != "\t"))
-            *lines, _ = (text.replace(f"{self.separator} ", self.separator) if spaced else text).split("\n")
-            numbers, line = range(line, line + len(lines)), line + len(lines)
-            if plain and text.isascii() and not ('"' in text and ' "' in text) and not text.isspace():
-                with suppress(ValueError):  # of a row that needs tidying, or an error with its line
-                    blocks = list(self._cut(lines, numbers, places, sizes, tidy=False))
-                    if spaced:
-                        blocks = [replace(b, values={at: np.strings.strip(b[at]) for at in places}) for b in blocks]
-                    if all(characters(block[places[0]])[:, 0].all() for block in blocks):
-                        yield from blocks
-                        continue
-            if tidy := dict(self._tidied(lines, numbers)):
-                yield from self._cut(list(tidy.values()), np.array(list(tidy)), places, sizes, tidy=True)
-
-    def _tidied(self, lines: list[str], numbers: range) -> Iterator[tuple[int, str]]:
-        width = len(self.columns)
-        for number, line in zip(numbers, lines, strict=True):
-            cells = split(line.replace(ONE_COLUMN, "\ufffd"), self.separator)
-            if not any(cells) or is_comment(line):
-                continue
-            if any(cells[width:]) or (len(cells) < self._needed and any(map(is_value, cells))):
-                problem = "the row is cut off" if len(cells) < width else "the row is too long"
-                raise InputError(f"{self.where(number)}: {problem}, with {len(cells)} of {width} cells")
-            # loadtxt stores text as Latin-1, so this leaves UTF-8 in the cells.
-            yield number, ONE_COLUMN.join((cells + [""] * width)[:width]).encode().decode("latin-1")
+    def blocks(self, places: Sequence[int], numeric: Collection[int] = (), rows: int = _BLOCK_ROWS) -> Iterator[Block]:
+        whole = {place for place in numeric if not set("".join(self.head(place))) & set(".,:eE")}
+        start = self._start
+        for text, share in self._file.pieces(min(_BLOCK, rows * self._row_length), start - 1):
+            lines = text.removesuffix("\n").split("\n")
+            numbers, start = range(start, start + len(lines)), start + len(lines)
+            # A last row without a line end stays as written, since its digits may show that it is cut off.
+            columns = self._cut(text, lines, places, whole) if whole and text.endswith("\n") else None
+            if columns := columns or self._cut(text, lines, places, ()):
+                yield Block(self, numbers, columns, share)
+            elif tidy := dict(self._tidied(lines, numbers)):
+                columns = {place: [row[place] for row in tidy.values()] for place in places}
+                yield Block(self, np.array(list(tidy)), columns, share)
 
     def _cut(
-        self, lines: list[str], numbers: Ints | range, places: Sequence[int], sizes: Ints, *, tidy: bool
-    ) -> Iterator[Block]:
-        """loadtxt shortens a cell to fit, so `sizes` grow until each wanted cell leaves a byte to spare."""
-        while len(lines) == 1 or len(lines) * sizes.sum() <= 8 * max(_BLOCK, 1 << 16):
-            rows = np.loadtxt(
-                lines,
-                np.dtype([("", f"S{size}") for size in sizes.tolist()]),
-                comments=None,
-                delimiter=ONE_COLUMN if tidy else None if self.separator == SPACES else self.separator,
-                quotechar=None if tidy else '"',
-                ndmin=1,
-            )
-            last_bytes = rows.view(np.uint8).reshape(len(numbers), sizes.sum())[:, sizes.cumsum()[list(places)] - 1]
-            full = last_bytes.any(axis=0)
-            if not full.any():
-                yield Block(self, numbers, {place: rows[f"f{place}"].copy() for place in places})
-                return
-            sizes[np.array(places)[full]] += 1 + sizes[np.array(places)[full]] // 2
-        # One long cell must not widen a whole block of short ones.
-        for half in (slice(len(lines) // 2), slice(len(lines) // 2, None)):
-            yield from self._cut(lines[half], numbers[half], places, np.full_like(sizes, 2), tidy=tidy)
+        self, text: str, lines: list[str], places: Sequence[int], whole: Collection[int]
+    ) -> dict[int, Cells] | None:
+        """The columns, if every line is a full row, with an integer in each of the `whole` places."""
+        if "#" in text or "`" in text or ("/" in text and "//" in text) or (whole and not text.isascii()):
+            return None
+        if self.separator == ONE_COLUMN and len(self.columns) == 1 and not whole and '"' not in text:
+            columns: dict[int, Cells] = {0: lines}
+        else:
+            kinds = dict.fromkeys(places, "O") | dict.fromkeys(whole, "i8")
+            fields = [("", kinds.get(place, "U1")) for place in range(len(self.columns))]
+            delimiter = None if self.separator == SPACES else self.separator
+            try:
+                with warnings.catch_warnings(action="error"):  # NumPy 2.0 only warns of a fraction in an integer
+                    table = np.loadtxt(lines, fields, comments=None, delimiter=delimiter, quotechar='"', ndmin=1)
+            except (ValueError, Warning):
+                return None
+            if len(table) != len(lines) or ('"' in text and ' "' in text):
+                return None
+            columns = {at: table[f"f{at}"].copy() if at in whole else table[f"f{at}"].tolist() for at in places}
+        if " " in text or "\t" in text or not text.isascii():
+            columns |= {place: list(map(str.strip, columns[place])) for place in places if place not in whole}
+        return columns if whole or all(columns[places[0]]) else None
 
-
-def _equal_lines(text: str) -> np.ndarray | None:
-    """Lines of one length, each a single word, need no cutting."""
-    size = text.index("\n")
-    if not size or len(text) % (size + 1) or not text.isascii() or any(mark in text for mark in ' \t"'):
-        return None
-    rows = np.frombuffer(text.encode(), np.uint8).reshape(-1, size + 1)
-    cells = np.ascontiguousarray(rows[:, :-1])
-    return cells.view(f"S{size}")[:, 0] if (rows[:, -1] == ord("\n")).all() and cells.min() > ord("\n") else None
+    def _tidied(self, lines: list[str], numbers: range) -> Iterator[tuple[int, Row]]:
+        """The slow way, for lines among which some are empty, comments, or of another length."""
+        width = len(self.columns)
+        for number, cells in zip(numbers, map(self._file.cells, lines), strict=True):
+            if any(cells[width:]) or (len(cells) < self._needed and any(map(is_value, cells))):
+                problem = "the row is cut off" if len(cells) < width else "the row is too long"
+                self._file.refuse(f"{problem}, with {len(cells)} of {width} cells", number)
+            if cells:
+                yield number, cells + [""] * (width - len(cells))

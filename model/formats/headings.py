@@ -1,13 +1,12 @@
 """What a column's heading says, in any format: its role, its width, its radix and its unit."""
 
 import re
-from dataclasses import replace
 from unicodedata import normalize
 
 import numpy as np
 
 from .spelled_numbers import is_value, parse_number
-from .table import Column, Role, Table, texts
+from .table import Role, Table
 
 BUS_RANGE = re.compile(r"(.*?)\s*[\[<](\d{1,6})(?::|\.\.)(\d{1,6})[\]>]")
 WALL_CLOCK = re.compile(r"\d:\d\d:\d\d")
@@ -40,30 +39,20 @@ def unit_scale(unit: str) -> tuple[float, str] | None:
 
 def with_headings(table: Table) -> Table:
     """The table, with whatever each heading adds to what the format's reader knew."""
-    table.columns = [_described(table, place) for place in range(len(table.columns))]
+    for place, column in enumerate(table.columns):
+        name = normalize("NFKC", column.name[:256])
+        if column.role == "data" and not (column.width or column.shape or table.changes_only):
+            column.role = _role(table, place, name.casefold()) if name or table.is_text else "data"
+        if not column.width and (bounds := BUS_RANGE.fullmatch(name)):
+            column.width = abs(int(bounds[2]) - int(bounds[3])) + 1
+        unit = _BRACKETED.fullmatch(name) or _LAST_WORD.search(name) or _RUN_ON.search(name)
+        column.unit = column.unit.strip("[]()-") or (unit[1] if unit else "")
+        column.radix = column.radix or radix_named(column.unit)
     return table
 
 
-def _described(table: Table, place: int) -> Column:
-    column = table.columns[place]
-    name = normalize("NFKC", column.name[:256])
-    found = _BRACKETED.fullmatch(name) or _LAST_WORD.search(name) or _RUN_ON.search(name)
-    unit = column.unit.strip("[]()-") or (found[1] if found else "")
-    bounds = BUS_RANGE.fullmatch(name)
-    return replace(
-        column,
-        role=_role(table, place) if column.role == "data" and not (column.width or column.shape) else column.role,
-        width=column.width or (abs(int(bounds[2]) - int(bounds[3])) + 1 if bounds else None),
-        radix=column.radix or radix_named(unit),
-        unit=unit,
-    )
-
-
-def _role(table: Table, place: int) -> Role:
-    name = normalize("NFKC", table.columns[place].name[:256]).casefold()
-    if table.changes_only or not (name or table.is_text):
-        return "data"
-    cells = [cell for cell in texts(table.head(place)[:16]) if cell]
+def _role(table: Table, place: int, name: str) -> Role:
+    cells = [cell for cell in table.head(place)[:16] if cell]
     if cells and WALL_CLOCK.search(cells[0]):
         return "time"
     if not cells or 2 * sum(map(is_value, cells)) < len(cells):

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
 from stochadc.model.errors import InputError
@@ -19,9 +18,18 @@ def listed(names: Sequence[str]) -> str:
     return ", ".join(map(shown, names[:12])) + (f" and {len(names) - 12} more" if len(names) > 12 else "")
 
 
+def counted(count: int, thing: str) -> str:
+    return f"{count} {thing}{'' if count == 1 else 's'}"
+
+
 def leaf_name(name: str) -> str:
     """A signal's name without its hierarchy."""
     return re.split(r"[/|]|\.(?![.\d])", name)[-1]
+
+
+def scope(name: str) -> str:
+    """The hierarchy in front of a signal's own name."""
+    return name.removesuffix(leaf_name(name))
 
 
 def bare_name(name: str) -> str:
@@ -29,12 +37,16 @@ def bare_name(name: str) -> str:
     return re.sub(r"\s*(\[[^\]]*\]|\([^)]*\))$", "", name)
 
 
+def own_name(name: str) -> str:
+    return bare_name(leaf_name(name)).casefold()
+
+
 def matching(wanted: str, names: Sequence[str]) -> list[int]:
     """The places of the names that `wanted` means; it may leave out case, a bus range, a unit and the hierarchy."""
     wanted = wanted.strip()
     if exact := [place for place, name in enumerate(names) if name == wanted]:
         return exact
-    for form in (str, bare_name, leaf_name, lambda name: bare_name(leaf_name(name)), partial(_NODE.sub, r"\1")):
+    for form in (str, bare_name, leaf_name, own_name, lambda name: _NODE.sub(r"\1", name)):
         if found := [place for place, name in enumerate(names) if form(name).casefold() == wanted.casefold()]:
             return found
     return []

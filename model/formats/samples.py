@@ -9,15 +9,15 @@ from pathlib import Path
 
 import numpy as np
 
-from stochadc.model.arrays import Floats
+from stochadc.model.arrays import Bools, Floats
 from stochadc.model.errors import InputError
 
 from . import open_table
 from .headings import COUNTER, unit_scale, with_headings
-from .names import choose, matching, shown
-from .spelled_numbers import MISSING, parse_number, parse_numbers
+from .names import choose, counted, matching, shown
+from .spelled_numbers import MISSING, NUMERALS, Cells, only, parse_number, parse_numbers
 from .stored import runs_table
-from .table import Block, Table, texts
+from .table import Block, Table
 
 FEWEST_SAMPLES = 10
 _FEWEST_VALUES = 5
@@ -87,8 +87,7 @@ def read_sample_file(
     run = None if (at := extras[2]) is None or at not in numeric else rows.numbers(at)
     # A condition that differs from run to run was measured, not set, and groups nothing.
     reference, temperature = (None if v is None or 2 * len(set(v)) > len(v) else v for v in (reference, temperature))
-    suffixed = rows[place].dtype.kind == "S" and all(text[-1].isalpha() for text in texts(rows[place]))
-    stated = unit or own or (base_unit if suffixed else None)
+    stated = unit or own or (base_unit if _suffixed(rows, place).all() else None)
     samples = Samples(table.path, volts, stated, reference, temperature, run, tuple(notes))
     for level, group in samples.by_reference().items():
         if problem := _unfit(group, subject):
@@ -97,7 +96,7 @@ def read_sample_file(
 
 
 def _is_numeric(table: Table, place: int) -> bool:
-    cells = [cell for cell in texts(table.head(place)[:32]) if cell and not MISSING.fullmatch(cell)]
+    cells = [cell for cell in table.head(place)[:32] if cell and not MISSING.fullmatch(cell)]
     return not table.columns[place].shape and 2 * sum(parse_number(cell) is not None for cell in cells) > len(cells)
 
 
@@ -105,7 +104,7 @@ def _wide(table: Table) -> Table:
     """A table in long form, with a row for each output of each run, gets a column for each output."""
     values = [place for place in table.places("data") if _VALUE.fullmatch(table.names[place])]
     words = [place for place in table.places("data", "other") if table.is_text and not _is_numeric(table, place)]
-    words = [place for place in words if 1 < len(set(table.head(place).tolist())) <= len(table.head(place)) / 2]
+    words = [place for place in words if 1 < len(set(table.head(place))) <= len(table.head(place)) / 2]
     labels = [place for place in words if _OUTPUT.fullmatch(table.names[place])] or words * bool(values)
     values = values or [place for place in table.places("data") if labels and _is_numeric(table, place)]
     if not labels or len(values) != 1:
@@ -115,7 +114,7 @@ def _wide(table: Table) -> Table:
     places = [labels[0], values[0], *keys, *matching("unit", table.names)[:1]]
     seen, entries = Counter[tuple[str, ...]](), []
     for block in table.blocks(places):
-        for line, name, value, *rest in zip(block.positions, *(texts(block[at]) for at in places), strict=True):
+        for line, name, value, *rest in zip(block.positions, *map(block.texts, places), strict=True):
             unit = rest.pop() if len(rest) > len(keys) else table.columns[values[0]].unit
             seen[name, *rest] += 1
             run = (seen[name, *rest], *rest)
@@ -128,20 +127,19 @@ def _wide(table: Table) -> Table:
 
 def _results(table: Table, place: int, others: list[int], notes: list[str]) -> Block:
     """The whole table, without its summary rows and failed runs."""
-    blocks = list(table.blocks(places := list(dict.fromkeys([place, *others]))))
-    columns = {at: np.concatenate([block[at] for block in blocks]) for at in places}
+    blocks = list(table.blocks([place, *others]))
+    columns = {at: _joined([block.columns[at] for block in blocks]) for at in (place, *others)}
     rows = Block(table, np.concatenate([block.positions for block in blocks]), columns)
     summary = np.zeros(len(rows), bool)
-    for at in places[1:] if table.is_text else ():
-        if table.columns[at].role != "other" or at == 0:
-            odd = np.flatnonzero(np.strings.isalpha(rows[at].astype("S1")) | (rows[at] > b"\x7f"))
-            summary[odd] |= np.array([bool(_SUMMARY.fullmatch(text)) for text in texts(rows[at][odd])], bool)
+    for at in others if table.is_text else ():
+        if (at == 0 or table.columns[at].role != "other") and not only("".join(columns[at]), NUMERALS):
+            summary |= [bool(_SUMMARY.fullmatch(text)) for text in columns[at]]
     if summary.any():
         first = table.where(rows.positions[summary.argmax()])
-        notes.append(f"{first}: skipped {summary.sum()} summary row{'s' * int(summary.sum() > 1)}")
+        notes.append(f"{first}: skipped {counted(summary.sum(), 'summary row')}")
     rows = rows.take(~summary)
-    failed = ~(np.abs(parse_numbers(rows[place]) if rows[place].dtype.kind == "S" else rows[place]) < _LARGEST)
-    failed[failed] = [not text or bool(MISSING.fullmatch(text)) for text in texts(rows[place][failed])]
+    failed = ~(np.abs(parse_numbers(rows.columns[place])) < _LARGEST)
+    failed[failed] = [not text or bool(MISSING.fullmatch(text)) for text in rows.take(failed).texts(place)]
     if failed.any():
         count = f"{table.where(rows.positions[failed.argmax()])}: {failed.sum()} of {len(rows)} runs failed"
         if failed.mean() > _MOST_FAILED:
@@ -150,17 +148,23 @@ def _results(table: Table, place: int, others: list[int], notes: list[str]) -> B
     return rows.take(~failed)
 
 
+def _joined(parts: list[Cells]) -> Cells:
+    return list(chain(*parts)) if isinstance(parts[0], list) else np.concatenate(parts)
+
+
 def _converted(rows: Block, place: int, unit: str, base_unit: str, remedy: str) -> Floats:
     base, kind = unit_scale(base_unit) or (1.0, base_unit.casefold())
     scale, found = unit_scale(unit) or (1.0, unit.casefold()) if unit else (base, kind)
     if found != kind:
         problem = f"column {shown(rows.table.names[place])} is in {shown(unit)}, which is no known multiple of"
         raise InputError(f"{rows.table.path}: {problem} {shown(base_unit)}{remedy}")
-    if not len(rows):
-        return np.empty(0)
-    # A cell such as "8.9m" has its own scale, whatever the header says.
-    suffixed = rows[place].dtype.kind == "S" and [text[-1:].isalpha() for text in texts(rows[place])]
-    return rows.numbers(place) * (np.where(suffixed, 1, scale) / base)
+    return rows.numbers(place) * (np.where(_suffixed(rows, place), 1, scale) / base)
+
+
+def _suffixed(rows: Block, place: int) -> Bools:
+    """Cells such as `8.9m` have their own scale, whatever the header says."""
+    cells = rows.columns[place]
+    return np.array(isinstance(cells, list) and [text[-1:].isalpha() for text in cells], bool)
 
 
 def _unfit(values: Floats, subject: str) -> str | None:

@@ -6,12 +6,11 @@ import unicodedata
 from contextlib import suppress
 
 import numpy as np
-from numpy.typing import NDArray
 
-from stochadc.model.arrays import Floats, Ints
+from stochadc.model.arrays import Floats
 
-Cells = NDArray[np.bytes_]
-
+Cells = list[str] | np.ndarray  # text as it was written, or numbers with NaN where a value is undefined
+NUMERALS = "0123456789+-.,eE"
 # SPICE reads "M" as milli and Spectre as mega, so that one is left out rather than guessed.
 _EXPONENTS = {"a": -18, "f": -15, "p": -12, "n": -9, "u": -6, "μ": -6, "m": -3, "": 0, "k": 3, "K": 3, "G": 9, "T": 12}
 _EXPONENTS |= {"U": -6, "N": -9, "P": -12, "meg": 6, "Meg": 6, "MEG": 6}
@@ -45,42 +44,29 @@ def parse_number(text: str) -> float | None:
     return value if math.isfinite(value) else None
 
 
-def characters(cells: Cells) -> NDArray[np.uint8]:
-    """The cells' bytes `[rows, longest]`, padded with zeros on the right."""
-    return np.ascontiguousarray(cells).view(np.uint8).reshape(len(cells), cells.itemsize)
-
-
-def only(cells: Cells, allowed: bytes) -> bool:
-    return not cells.tobytes().translate(None, allowed + b"\0")
+def only(text: str, allowed: str) -> bool:
+    """Whether lines of text have no other characters than these."""
+    return not text.encode().translate(None, f"{allowed}\n".encode())
 
 
 def parse_numbers(cells: Cells) -> Floats:
     """`parse_number` of a whole column, with NaN for None."""
-    text = characters(cells)
-    if cells.itemsize <= 16 and only(cells, b"0123456789") and text[:, 0].all():
-        values: Ints = np.zeros(len(cells), np.int32 if cells.itemsize < 10 else np.int64)
-        for digits in np.ascontiguousarray(text.T):
-            if digits.any():
-                values *= (digits > 0) * np.uint8(9) + np.uint8(1)
-                values += digits & 15
-        return values.astype(float)
-    if only(cells, b"0123456789+-.,eE"):
+    if not isinstance(cells, list):
+        with np.errstate(over="ignore", invalid="ignore"):
+            return cells.astype(float)
+    if only(text := "\n".join(cells), NUMERALS):
         with suppress(ValueError):  # the slow way finds the row
-            return np.frombuffer(text.tobytes().replace(b",", b"."), cells.dtype).astype(float)
-    return np.array([parse_number(cell.decode(errors="replace")) for cell in cells.tolist()], dtype=float)
+            return np.array(text.replace(",", ".").split("\n") if "," in text else cells, float)
+    return np.array([parse_number(cell) for cell in cells], float)
 
 
-def thousands_row(cells: Cells, separator: str) -> int | None:
+def thousands_row(cells: list[str], separator: str) -> int | None:
     """The first row like `1,234` or `1.234` whose meaning neither the other cells nor the separator settle."""
-    data = cells.tobytes()
-    for mark in (b",",) if separator == "," else (b",", b"."):
-        # Most columns are settled by their first cell with the mark.
-        if mark not in data or not _EITHER_MARK.fullmatch(cells[data.index(mark) // cells.itemsize].decode("latin-1")):
-            continue
-        rows = np.flatnonzero(np.strings.find(cells, mark) >= 0)
-        if all(_EITHER_MARK.fullmatch(cell.decode(errors="replace")) for cell in cells[rows]):
+    for mark in "," if separator == "," else ",.":
+        if mark in "".join(cells) and all(_EITHER_MARK.fullmatch(cell) for cell in cells if mark in cell):
+            rows = [row for row, cell in enumerate(cells) if mark in cell]
             # A thousands separator leaves the numbers under 1000 without a mark.
-            unmarked = len(rows) >= 4 and np.strings.isdigit(np.strings.lstrip(cells, b"+-")).any()
-            if unmarked or (mark == b"," and separator != ";"):
-                return int(rows[0])
+            unmarked = len(rows) >= 4 and any(cell.lstrip("+-").isdigit() for cell in cells)
+            if unmarked or (mark == "," and separator != ";"):
+                return rows[0]
     return None

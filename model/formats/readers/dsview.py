@@ -1,16 +1,14 @@
 """CSV of DSView: comments, then the time and the channels, which are named by bare numbers."""
 
-from pathlib import Path
-
-from stochadc.model.formats.plain import Top
-from stochadc.model.formats.table import Column, Table
+from stochadc.model.formats.delimited import TextTable
+from stochadc.model.formats.file import File
+from stochadc.model.formats.table import Column
 
 SIGNATURE = rb'(?i)^"?; Channels \(\d+/\d+\)(?!:)[\s\S]*?Time\(s\)'
 
 
-def read(path: Path) -> Table:
-    top = Top(path)
-    line, names = top.find(r"^Time\(s\)")
-    return top.table(
-        [Column(name, "time") if "time" in name.lower() else Column(name, width=1) for name in names], line
+def read(file: File) -> TextTable:
+    line, names = file.find(r"^Time\(s\)")
+    return TextTable(
+        file, [Column(name, "time") if "time" in name.lower() else Column(name, width=1) for name in names], line
     )

@@ -1,8 +1,9 @@
 """Waveform dumps (VCD, FST and GHW), through pywellen. They list each signal's changes, and have no rows."""
 
 import os
+import re
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
@@ -12,10 +13,9 @@ import numpy as np
 import pywellen
 
 from stochadc.model.arrays import chunks
-from stochadc.model.errors import InputError
-from stochadc.model.formats.delimited import ends_with_newline
+from stochadc.model.formats.file import File
 from stochadc.model.formats.names import shown
-from stochadc.model.formats.table import Block, Column, Progress, Role, Table
+from stochadc.model.formats.table import Block, Column, Role, Table
 
 SIGNATURE = rb"\A(?:\s*\$(?:date|version|timescale|comment|scope|var)\s|GHDLwave|\x00{7}\x01\x49|\xfe\x00{3})"
 # Vivado's ILA adds the first two and writes one sample a tick. LiteScope adds the third.
@@ -23,11 +23,11 @@ _ROLES: dict[str, Role] = {"_TRIGGER": "trigger", "_WINDOW": "other", "scope_clk
 _MOST_TICKS = 1 << 24  # far more than an ILA can hold
 _BLOCK_ROWS = 1 << 13
 _FLOAT_BITS = 53
-_WEAK_LEVELS = str.maketrans("lh", "01")
+_LEVELS = (0, "l"), (1, "h")  # each with the weak level of VHDL
 
 
 @contextmanager
-def _parsing(path: Path) -> Iterator[None]:
+def _parsing(file: File) -> Iterator[None]:
     """The library prints a backtrace for some faults, and for others prints a warning and drops values."""
     cause = ""
     with tempfile.TemporaryFile() as printed:
@@ -47,69 +47,75 @@ def _parsing(path: Path) -> Iterator[None]:
         printed.seek(0)
         cause = cause or printed.read(1024).decode(errors="replace").partition("WARN: ")[2].partition("\n")[0]
     if cause:
-        raise InputError(f"{path}: not a valid dump: {shown(cause.removeprefix('[vcd] '))}")
+        file.refuse(f"cut off or not a valid dump: {shown(cause.removeprefix('[vcd] '))}")
+
+
+def _tidied(file: File, folder: str) -> Path:
+    """A VCD as the library needs it: with line feeds, also after the definitions and at the end."""
+    with (path := Path(folder, "tidied.vcd")).open("w", encoding="utf-8") as stream:
+        stream.writelines(re.sub(r"\$enddefinitions\s+\$end", "\\g<0>\n", text) for text, _ in file.pieces())
+        stream.write("\n")
+    return path
 
 
 class Dump(Table):
     position = "time {}"
 
-    def __init__(self, path: Path) -> None:
-        with _parsing(path):
-            waves = pywellen.Waveform(str(path), multi_threaded=False)
-            variables = [variable for variable in waves.all_vars() if not variable.is_string]
-        if not variables or (str(waves.file_format).lower() == "vcd" and not ends_with_newline(path)):
-            raise InputError(f"{path}: the dump has no signals or no last line end, so it seems cut off")
+    def __init__(self, file: File) -> None:
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            path = _tidied(file, folder) if file.start.lstrip().startswith(b"$") else file.path
+            with _parsing(file):
+                waves = pywellen.Waveform(str(path), multi_threaded=False)
+                variables = [variable for variable in waves.all_vars() if not variable.is_string]
+        if not variables:
+            file.refuse("the dump has no signals")
         # Verilator lists the top module's ports a second time under `$rootio`.
         variables = [variable for variable in variables if not variable.full_name.startswith("$rootio.")] or variables
-        self._variables = sorted(variables, key=lambda variable: variable.full_name.count("."))
+        self._file, self._variables = file, sorted(variables, key=lambda variable: variable.full_name.count("."))
         columns, nets = [], dict[str, Any]()
         for variable in self._variables:
             # A bus has a name in each module that it passes through; the outermost stands for them all.
             alias = nets.setdefault(str(variable.signal_id), variable) is not variable and variable.bitwidth != 1
             role = _ROLES.get(variable.name, "other" if alias else "data")
             columns.append(Column(variable.full_name, role, variable.bitwidth))
-        super().__init__(path, columns)
+        super().__init__(file.path, columns)
         self.changes_only = not self.places("trigger")
 
     def _signals(self, places: Sequence[int]) -> dict[int, Any]:
-        with _parsing(self.path):
+        with _parsing(self._file):
             return {place: self._variables[place].signal for place in places}
 
-    def blocks(self, places: Sequence[int], progress: Progress | None = None) -> Iterator[Block]:
+    def blocks(self, places: Sequence[int], numeric: Collection[int] = ()) -> Iterator[Block]:
         """A row for each tick, up to the last change of any signal."""
         signals = self._signals(range(len(self.columns)))
         ticks = 1 + max((signal[-1][0] for signal in signals.values() if len(signal)), default=0)
         if ticks > _MOST_TICKS:
-            raise InputError(f"{self.path}: {ticks} ticks are too many to be one sample each")
+            self._file.refuse(f"{ticks} ticks are too many to be one sample each")
         for rows in chunks(ticks, 1, _BLOCK_ROWS):
-            yield self._at(range(rows.start, rows.stop), {place: signals[place] for place in places})
+            yield self._at(range(rows.start, rows.stop), {place: signals[place] for place in places}, rows.stop / ticks)
 
-    def before_edges(
-        self, places: Sequence[int], clock: int, *, rising: bool, progress: Progress | None
-    ) -> Iterator[Block]:
+    def before_edges(self, places: Sequence[int], numeric: Collection[int], clock: int, level: int) -> Iterator[Block]:
         signals, edges = self._signals(places), self._signals([clock])[clock]
-        before, after = ((0, "l"), (1, "h"))[:: 1 if rising else -1]
+        before, after = _LEVELS[1 - level], _LEVELS[level]
         for rows in chunks(len(edges), 1, 2 * _BLOCK_ROWS):
             changes = pairwise(edges[max(rows.start - 1, 0) : rows.stop])
             times = [time - 1 for (_, old), (time, new) in changes if new in after and old in before and time]
-            yield self._at(times, signals)
-            if progress:
-                progress(rows.stop / len(edges))
+            yield self._at(times, signals, rows.stop / len(edges))
 
-    def _at(self, times: Sequence[int], signals: dict[int, Any]) -> Block:
+    def _at(self, times: Sequence[int], signals: dict[int, Any], share: float) -> Block:
         columns = {}
         for place, signal in signals.items():
             values = list(map(signal.value_at, times))
             if not set(map(type, values)) <= {int, float}:
                 values = [_defined(value) for value in values]
             columns[place] = np.array(values, object if (self.columns[place].width or 0) > _FLOAT_BITS else float)
-        return Block(self, np.array(times, np.uint64), columns)
+        return Block(self, np.array(times, np.uint64), columns, share)
 
 
 def _defined(value: float | str | None) -> float:
     """A value with an X or Z comes as text, and one before the first change as None."""
     if isinstance(value, str):
-        digits = value.translate(_WEAK_LEVELS)
+        digits = value.replace("l", "0").replace("h", "1")
         return np.nan if digits.strip("01") or not digits else int(digits, 2)
     return np.nan if value is None else value
 

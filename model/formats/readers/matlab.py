@@ -1,24 +1,25 @@
 """MATLAB's `.mat`, up to version 7: each numeric variable that is more than one number."""
 
-import warnings
-from pathlib import Path
+import pickle
+import subprocess
+import sys
 
-import numpy as np
-
-from stochadc.model.errors import InputError
+from stochadc.model.formats.file import File
 from stochadc.model.formats.stored import arrays_table
 from stochadc.model.formats.table import Table
 
 SIGNATURE = rb"\AMATLAB \d\.\d MAT-file"
+# Some damage crashes SciPy's reader, so it gets a process of its own.
+_LOAD = """import pickle, sys, warnings, numpy, scipy.io
+warnings.simplefilter("error")
+variables = scipy.io.loadmat(sys.argv[1], squeeze_me=True, appendmat=False).items()
+arrays = {name: value for name, value in variables if type(value) is numpy.ndarray and value.size > 1}
+pickle.dump({name: array for name, array in arrays.items() if not array.dtype.hasobject}, sys.stdout.buffer)"""
 
 
-def read(path: Path) -> Table:
-    from scipy.io import loadmat
-
-    try:
-        with warnings.catch_warnings(action="error"):
-            variables = loadmat(path, squeeze_me=True, appendmat=False)
-    except Exception:  # SciPy has no one error for a damaged file
-        raise InputError(f"{path}: cut off, damaged or of version 7.3; in MATLAB, save it with -v7") from None
-    arrays = {name: value for name, value in variables.items() if isinstance(value, np.ndarray) and value.size > 1}
-    return arrays_table(path, lambda: arrays)
+def read(file: File) -> Table:
+    loaded = subprocess.run([sys.executable, "-P", "-c", _LOAD, file.path], capture_output=True, check=False)
+    if loaded.returncode:
+        file.refuse("cut off, damaged or of version 7.3; in MATLAB, save it with -v7")
+    arrays = pickle.loads(loaded.stdout)
+    return arrays_table(file.path, lambda: arrays)

@@ -2,9 +2,8 @@
 
 import re
 from collections import defaultdict
-from pathlib import Path
 
-from stochadc.model.formats.delimited import numbered_lines
+from stochadc.model.formats.file import File
 from stochadc.model.formats.stored import Result, results_table
 from stochadc.model.formats.table import Table
 
@@ -14,11 +13,11 @@ _NAMED = re.compile(r"([A-Za-z_][\w.()]*)( *)= *(.*?)(?: +\w+ *=.*)?")
 _FAILED = re.compile(r" *\.?meas \w+ (\S+) .*failed!")
 
 
-def read(path: Path) -> Table:
+def read(file: File) -> Table:
     printed: dict[str, list[Result]] = defaultdict(list)
     measured: dict[str, list[Result]] = defaultdict(list)
     names: list[str] = []
-    for number, line in numbered_lines(path):
+    for number, line in file.lines():
         if line.startswith("Index "):
             names = line.split()[1:]
         elif re.match(r"\d+\t", line):
@@ -30,4 +29,4 @@ def read(path: Path) -> Table:
             measured[found[1]].append((number, "failed"))
     # `meas` pads the name and shows its own result, which a `print` after it only repeats.
     results = {name: max(measured[name], printed[name], key=len) for name in [*printed, *measured]}
-    return results_table(path, {name: column for name, column in results.items() if len(column) > 1})
+    return results_table(file.path, {name: column for name, column in results.items() if len(column) > 1})

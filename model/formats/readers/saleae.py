@@ -1,14 +1,12 @@
 """CSV of Saleae Logic: the time, in seconds or as an ISO date, then a column for each channel."""
 
-from pathlib import Path
-
-from stochadc.model.formats.plain import Top
-from stochadc.model.formats.table import Column, Table
+from stochadc.model.formats.delimited import TextTable
+from stochadc.model.formats.file import File
+from stochadc.model.formats.table import Column
 
 SIGNATURE = rb"\ATime ?\[s\], ?Channel \d"
 
 
-def read(path: Path) -> Table:
-    top = Top(path)
-    line, names = top.find("^Channel")
-    return top.table([Column(names[0], "time"), *map(Column, names[1:])], line)
+def read(file: File) -> TextTable:
+    line, names = file.find("^Channel")
+    return TextTable(file, [Column(names[0], "time"), *map(Column, names[1:])], line)

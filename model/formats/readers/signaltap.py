@@ -1,17 +1,17 @@
 """CSV of Quartus SignalTap: under `Groups:` each bus with its bits and radix, then the table under `Data:`."""
 
-from pathlib import Path
-
+from stochadc.model.formats.delimited import TextTable
+from stochadc.model.formats.file import File
 from stochadc.model.formats.headings import radix_named
-from stochadc.model.formats.plain import Top
-from stochadc.model.formats.table import Column, Table
+from stochadc.model.formats.table import Column
 
 SIGNATURE = rb'(?i)^"?time unit: '
 
 
-def read(path: Path) -> Table:
-    top = Top(path)
-    line, names = top.find("time unit:")
-    groups = {row[0].removesuffix("=").strip(): row for number, row in top.rows.items() if number < line}
+def read(file: File) -> TextTable:
+    line, names = file.find("time unit:")
+    groups = {row[0].removesuffix("=").strip(): row for number, row in file.rows.items() if number < line}
     radixes = {name: radix_named(next(filter(None, reversed(row)))) for name, row in groups.items()}
-    return top.table([Column("time", "time"), *(Column(name, radix=radixes.get(name)) for name in names[1:])], line)
+    return TextTable(
+        file, [Column("time", "time"), *(Column(name, radix=radixes.get(name)) for name in names[1:])], line
+    )

@@ -1,20 +1,22 @@
 """CSV of sigrok and PulseView. A comment names the channels; the header, if any, gives only their kinds."""
 
 import re
-from pathlib import Path
 
-from stochadc.model.errors import InputError
-from stochadc.model.formats.plain import Top
-from stochadc.model.formats.table import Column, Table
+from stochadc.model.formats.delimited import TextTable
+from stochadc.model.formats.file import File
+from stochadc.model.formats.table import Column
 
-SIGNATURE = rb'(?i)^"?; Channels \(\d+/\d+\): '
+SIGNATURE = rb'(?i)^"?; Channels \((\d{1,4})/\d+\): (.*)'
 
 
-def read(path: Path) -> Table:
-    top = Top(path)
-    listing = "".join(re.findall(r"(?i); Channels .*?: (.*)", "\n".join(top.lines.values()))[:1])
-    channels = [Column(name) for part in re.split('[,;\t"]', listing) if (name := part.strip())]
-    line, first = top.find(r"\A[-+.\de\n]+\Z")
-    if len(first) - len(channels) not in (0, 1):
-        raise InputError(f"{path}, line {line + 1}: {len(first)} values for the {len(channels)} channels named above")
-    return top.table([Column("time", "time")] * (len(first) - len(channels)) + channels, line - 1)
+def read(file: File) -> TextTable:
+    above, count, listing, _ = re.split(SIGNATURE, file.start, maxsplit=1, flags=re.MULTILINE)
+    names = re.findall(r'[^,;\s"][^,;\t"]*', listing.decode(errors="replace"))[: int(count)]
+    line, first = file.find(r"^[-+.\de]+$", after=above.count(b"\n") + 1)
+    if len(first) < len(names):
+        file.refuse(f"{len(first)} values for the {len(names)} channels named above", line)
+    # The time is optional, and comes first. Columns beyond the channels were added afterwards.
+    leading = [row[0] for number, row in file.rows.items() if number >= line]
+    timed = len(first) > len(names) and not set(leading) <= {"0", "1"}
+    columns = [Column("time")] * timed + [Column(name.strip()) for name in names]
+    return TextTable(file, columns + [Column("", "other") for _ in first[len(columns) :]], line - 1)

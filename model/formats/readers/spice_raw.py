@@ -2,12 +2,11 @@
 
 import re
 from collections import defaultdict
-from pathlib import Path
 
 import numpy as np
 
 from stochadc.model.arrays import Floats
-from stochadc.model.errors import InputError
+from stochadc.model.formats.file import File
 from stochadc.model.formats.stored import ArrayTable
 from stochadc.model.formats.table import Column, Table
 
@@ -19,15 +18,13 @@ _HEADER = re.compile(
 _UNITS = {"voltage": "V", "current": "A", "time": "s"}
 
 
-def read(path: Path) -> Table:
-    vectors: dict[Column, list[Floats]] = defaultdict(list)
-    data, start = path.read_bytes(), 0
+def read(file: File) -> Table:
+    vectors: dict[tuple[str, str], list[Floats]] = defaultdict(list)
+    data, start = file.path.read_bytes(), 0
+    if re.search(rb"(?m)^Flags:.*complex", data):
+        file.refuse("holds complex values, as of an AC analysis; write real vectors")
     try:
-        if not _HEADER.search(data):
-            raise ValueError
         while header := _HEADER.search(data, start):
-            if b"complex" in header[1]:
-                raise InputError(f"{path}: holds complex values, as of an AC analysis; write real vectors")
             variables, points = [line.split() for line in header[3].decode().splitlines()], int(header[2])
             start = len(data) if (following := data.find(b"Title:", header.end())) < 0 else following
             if header[4] == b"Binary":
@@ -37,8 +34,11 @@ def read(path: Path) -> Table:
             for (_, name, kind, *more), vector in zip(variables, values.T, strict=True):
                 # A vector shorter than its plot is filled out with zeros.
                 length = next((int(word[5:]) for word in more if word.startswith("dims=")), points)
-                vectors[Column(name, unit=_UNITS.get(kind, ""))].append(vector[:length])
-    except (ValueError, OverflowError) as error:
-        raise error if isinstance(error, InputError) else InputError(f"{path}: a cut off or damaged raw file") from None
-    joined = {column: vector for column, parts in vectors.items() if len(vector := np.concatenate(parts)) > 1}
-    return ArrayTable(path, list(joined), list(joined.values()).__getitem__)
+                vectors[name, kind].append(vector[:length])
+    except (ValueError, OverflowError):
+        vectors.clear()
+    if not vectors:
+        file.refuse("a cut off or damaged raw file")
+    joined = {key: vector for key, parts in vectors.items() if len(vector := np.concatenate(parts)) > 1}
+    columns = [Column(name, unit=_UNITS.get(kind, "")) for name, kind in joined]
+    return ArrayTable(file.path, columns, list(joined.values()).__getitem__)

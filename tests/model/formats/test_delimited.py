@@ -77,8 +77,8 @@ def test_an_unknown_column_lists_those_there_are(tmp_path):
 def test_line_numbers_and_progress_carry_across_blocks(tmp_path, monkeypatch):
     monkeypatch.setattr(delimited, "_BLOCK", 64)
     rows = [f"{row},{row * 3}" if row % 50 else "" for row in range(1, 400)]
-    shares = []
-    blocks = list(open_table(written(tmp_path, lines(rows, "run,value"))).blocks([1], shares.append))
+    blocks = list(open_table(written(tmp_path, lines(rows, "run,value"))).blocks([1]))
+    shares = [block.share for block in blocks]
     assert len(blocks) > 10
     assert all((block.numbers(1) == 3 * (np.array(block.positions) - 1)).all() for block in blocks)
     assert sum(map(len, blocks)) == 392
