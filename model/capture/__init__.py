@@ -13,6 +13,7 @@ from stochadc.model.compiler import PlanLike, compile_plan
 from stochadc.model.errors import InputError
 from stochadc.model.formats import open_table
 from stochadc.model.formats.names import matching, own_name, shown
+from stochadc.model.formats.spelled_numbers import texts
 from stochadc.model.formats.stored import arrays_table
 from stochadc.model.formats.table import Block, Progress
 from stochadc.model.output_files import PathName
@@ -103,8 +104,7 @@ class Capture:
 
     def _until_empty(self, block: Block, bus: Bus, ended: set[Bus]) -> Block:
         """Records side by side may differ in length, so a column may end early; it may not start again."""
-        cells = block.columns[bus.places[0]]
-        filled = np.array([cell != "" for cell in cells]) if isinstance(cells, list) else np.ones(len(block), bool)
+        filled = block[bus.places[0]] != b"" if block[bus.places[0]].dtype.kind == "S" else np.ones(len(block), bool)
         block.refuse(filled & (bus in ended), bus.places[0], "follows an empty cell")
         length = np.flatnonzero(filled).max(initial=-1) + 1
         if length < len(block) and bus not in ended:
@@ -118,7 +118,7 @@ class Capture:
             yield block
         # Digits lost from an unpadded number leave another number, so all that can be done is to say so.
         if self._table.open_ended and (place := len(self._table.columns) - 1) in buses[0].places:
-            last = block.texts(place)[-2:]
+            last = texts(block[place][-2:])
             if len(last[-1]) < len(last[0]):
                 self._source.note(f"line {block.positions[-1]} is short and has no line end: the file may be cut off")
 

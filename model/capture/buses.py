@@ -9,7 +9,7 @@ import numpy as np
 
 from stochadc.model.formats.headings import BUS_RANGE
 from stochadc.model.formats.names import bare_name, choose, leaf_name, listed, matching, own_name, scope, shown
-from stochadc.model.formats.table import LEVELS
+from stochadc.model.formats.table import bit_states
 
 from .source import Source
 
@@ -81,11 +81,11 @@ class Signals:
         unknown = [place for place in data if not (table.columns[place].width or table.columns[place].shape)]
         unknown = [place for place in unknown if place not in outputs and (table.is_text or table.columns[place].name)]
         heads = {place: table.head(place) for place in unknown if len(data) > 1 and not table.changes_only}
-        flags = {place: head for place, head in heads.items() if set(head) <= set(LEVELS)}
+        flags = {place: head for place, head in heads.items() if _are_bits(head)}
         # A ramp starts with zeros and ones too, so a column that has not yet fallen is followed to the end.
-        doubtful = [place for place, head in flags.items() if head == sorted(head)]
+        doubtful = [place for place, head in flags.items() if (head[1:] >= head[:-1]).all()]
         for place in doubtful if len(flags) < _BYTE and (self._source.all_columns or not outputs) else ():
-            if not all(set(block.texts(place)) <= {*LEVELS, ""} for block in table.blocks([place])):
+            if not all(_are_bits(block[place][block[place] != b""]) for block in table.blocks([place])):
                 del flags[place]
         return sorted([*declared, *flags])
 
@@ -120,13 +120,10 @@ class Signals:
 
     def outermost(self, wanted: str, places: Sequence[int]) -> list[int]:
         """The buses of this name among `places`. One whose module holds all the others stands for them."""
-        found = {
-            places[at]: scope(self.buses[places[at]].name)
-            for at in matching(wanted, [self.buses[place].name for place in places])
-        }
-        return [
-            place for place, outer in found.items() if all(inner.startswith(outer) for inner in found.values())
-        ] or list(found)
+        names = [self.buses[place].name for place in places]
+        scopes = {places[at]: scope(names[at]) for at in matching(wanted, names)}
+        outer = [place for place in scopes if all(inner.startswith(scopes[place]) for inner in scopes.values())]
+        return outer or list(scopes)
 
     def _range(self, wanted: str, names: list[str]) -> Bus | None:
         """Bits of a bus, as `data[11:0]`, or columns of one bit, as `D7:D0`. The most significant comes first."""
@@ -190,6 +187,10 @@ class Signals:
             doubt = f"{listed([names[place] for place in found])} may mark the samples of {shown(bus.name)}"
             self._source.refuse(f"{doubt}; name its flag with `valid`, or give `valid` none")
         return found[0] if found else None
+
+
+def _are_bits(cells: np.ndarray) -> bool:
+    return bool(np.any(bit_states(cells), axis=0).all())
 
 
 def _lowest_first(highest: int, lowest: int) -> range:

@@ -10,6 +10,7 @@ from stochadc.model.arrays import Bools, Floats
 from stochadc.model.errors import InputError
 from stochadc.model.formats.headings import WALL_CLOCK
 from stochadc.model.formats.names import counted, listed, shown
+from stochadc.model.formats.spelled_numbers import characters, texts
 from stochadc.model.formats.table import Block
 
 from .buses import NONE, Bus, Signals
@@ -80,13 +81,13 @@ class _Times:
 
     def __init__(self, source: Source, place: int) -> None:
         self._place, self._last = place, np.empty(0)
-        self._wall_clock = WALL_CLOCK.search(source.table.head(place)[0])
+        self._wall_clock = WALL_CLOCK.search(texts(source.table.head(place)[:1])[0])
         self._exact = _SAMPLE_NUMBER.fullmatch(source.table.columns[place].name)
         self._step: float | None = None
 
     def check(self, block: Block) -> None:
         if self._wall_clock:
-            times = np.unwrap(np.concatenate([self._last, self._within_hour(block)]), period=_HOUR)
+            times = np.unwrap(np.concatenate([self._last, _clock_times(block, self._place)]), period=_HOUR)
         else:
             times = np.concatenate([self._last, block.numbers(self._place)])
         steps, self._last = np.diff(times), times[-1:]
@@ -101,14 +102,6 @@ class _Times:
                 "`clock`. Only if each row is one sample all the same, give `clock` none"
             )
 
-    def _within_hour(self, block: Block) -> Floats:
-        """The seconds of stamps such as `2024-01-01T10:00:00.000001+00:00`, however the date is spelled."""
-        cells = block.texts(self._place)
-        found = re.findall(r":(\d\d):(\d\d\.?\d*).*", "\n".join(cells).replace(",", "."))
-        if len(found) != len(cells):
-            block.refuse([not re.search(r":\d\d:\d\d", cell) for cell in cells], self._place, "is not a time")
-        return np.array(found, float) @ [60, 1]
-
     def _uneven(self, block: Block, times: Floats, step: float) -> Bools:
         """The steps that leave an even grid by more than jitter explains, or the rounding of the printed times."""
         steps = np.diff(times)
@@ -116,7 +109,7 @@ class _Times:
         slack = np.full(len(steps), _JITTER * min(abs(step), 1.2 * np.abs(steps).min()))
         if not self._exact and max(slips.max(), drift.max()) > slack[0]:
             unit = np.pad(self._last_digit(block, times[-len(block) :]), (len(times) - len(block), 0), "edge")
-            # Where a step is about one last digit, rounding looks like a lost or a doubled row. In a few rows, more does.
+            # Where a step is about one last digit, rounding looks like a lost or a doubled row; in few rows, sooner.
             alike = 0.8 * unit.min() < abs(step) < (1.25 if len(times) > 16 else 2) * unit.min()
             unit = 1.001 * unit * (unit > alike * unit.min())
             slack = np.maximum(slack, np.maximum(unit[1:], unit[:-1]))
@@ -129,9 +122,9 @@ class _Times:
     def _last_digit(self, block: Block, times: Floats) -> Floats:
         """What each time's last digit is worth. A row may lack its last zeros, so the fullest rows decide."""
         if not block.table.is_text:
-            return 2 * np.spacing(np.abs(block.columns[self._place]) + np.float32(0)).astype(float)
+            return 2 * np.spacing(np.abs(block[self._place]) + np.float32(0)).astype(float)
         rows = np.r_[:_END_ROWS, -_END_ROWS:0] % len(block)
-        cells = block.take(rows).texts(self._place)
+        cells = texts(block[self._place][rows])
         if self._wall_clock:
             fractions = re.findall(r":\d\d[.,](\d{1,9})", "\n".join(cells))
             return np.full(len(block), 0.1 ** max(map(len, fractions), default=0))
@@ -141,13 +134,24 @@ class _Times:
         return np.maximum(above / 10.0 ** digits.max(), finest)
 
 
+def _clock_times(block: Block, place: int) -> Floats:
+    """The seconds within the hour of stamps such as `2024-01-01T10:00:00.000001+00:00`, however the date is spelled."""
+    text = np.pad(characters(block[place]), ((0, 0), (0, 16)))
+    # From the first colon: mm:ss.fffffffff
+    digits = np.take_along_axis(text, (text == ord(":")).argmax(axis=1)[:, None] + np.arange(1, 16), 1) - ord("0")
+    block.refuse(digits[:, [0, 1, 3, 4]].max(axis=1) > 9, place, "is not a time")
+    marked = np.isin(digits[:, 5:6] + ord("0"), list(b".,"))
+    fraction = digits[:, 6:] * np.logical_and.accumulate(marked & (digits[:, 6:] <= 9), axis=1)
+    return digits[:, [0, 1, 3, 4]] @ [600.0, 60, 10, 1] + fraction @ 0.1 ** np.arange(1, 10)
+
+
 def _valid(source: Source, blocks: Iterator[Block], gates: list[int]) -> Iterator[Block]:
     """The rows in which no gate is 0."""
     kept = skipped = 0
     for block in blocks:
         if source.progress:
             source.progress(block.share)
-        if gates and (low := np.any([block.levels(place) == 0 for place in gates], axis=0)).any():
+        if gates and (low := np.any([block.levels(place)[0] for place in gates], axis=0)).any():
             block, skipped = block.take(~low), skipped + low.sum()
         if len(block):
             kept += len(block)
@@ -163,7 +167,7 @@ def _defined(source: Source, blocks: Iterator[Block], places: list[int]) -> Iter
     """The rows without an X. Analysers pad a record with X at either end; anywhere else it is refused."""
     started, skipped, gap = False, 0, 0
     for block in blocks:
-        undefined = np.any([np.zeros(len(block), bool), *(undefined_cells(block.columns[at]) for at in places)], axis=0)
+        undefined = np.any([np.zeros(len(block), bool), *(undefined_cells(block[at]) for at in places)], axis=0)
         for start, stop in pairwise([0, *np.flatnonzero(np.diff(undefined)) + 1, len(block)]):
             if undefined[start]:
                 skipped, gap = skipped + stop - start, gap if skipped else block.positions[start]

@@ -26,13 +26,14 @@ class Selection:
         """Whether a bus shows, by a declaration, its shape or its digits, that it holds words of this width."""
         if bus.is_output or bus.width:
             return bus.width == width and not bus.is_output
-        column = self._table.columns[bus.places[0]]
-        if column.shape or not self._table.is_text:
-            packed = column.shape == (word_bytes(width),) and column.dtype == "uint8"
-            return bool(column.shape) and (prod(column.shape) == width or packed)
+        shape = self._table.columns[bus.places[0]].shape
+        if not (shape or self._table.is_text):
+            return False
         head = self._table.head(bus.places[0])
-        size = int(np.median(list(map(len, head)))) - (2 if prefixed_radix(head) else 0)
-        return size in (width, *digit_counts(width, "hex")) and size > 1 and "." not in "".join(head)
+        if shape:
+            return prod(shape) == width or (shape == (word_bytes(width),) and head.dtype == np.uint8)
+        size = int(np.median(np.strings.str_len(head))) - (2 if prefixed_radix(head) else 0)
+        return size in (width, *digit_counts(width, "hex")) and size > 1 and b"." not in head.tobytes()
 
     def _preferring(self, port: str, places: list[int]) -> list[int]:
         """In a dump, the signals named as the core's port, if there are any among these."""
@@ -57,15 +58,13 @@ class Selection:
         if bus.is_output or bus.width:
             return not bus.is_output and (bus.width or 0) > largest.bit_length()
         # With no name or width to go by, a value too large for an index or a code makes it a word.
-        place, column = bus.places[0], self._table.columns[bus.places[0]]
-        blocks = (block.columns[place] for block in self._table.blocks([place]))
+        place = bus.places[0]
+        head, columns = self._table.head(place), (block[place] for block in self._table.blocks([place]))
         if self._table.is_text:
-            longest = max(len(str(largest)), 4) + (2 if prefixed_radix(self._table.head(place)) else 0)
-            return any(max(map(len, cells)) > longest and "." not in "".join(cells) for cells in blocks)
-        integers = "int" in column.dtype and plan.comparators <= np.iinfo(column.dtype).bits
-        return bool(column.shape) or (
-            integers and any(np.max(cells) > largest or np.min(cells) < 0 for cells in blocks)
-        )
+            longest = max(len(str(largest)), 4) + (2 if prefixed_radix(head) else 0)
+            return any(np.strings.str_len(cells).max() > longest and b"." not in cells.tobytes() for cells in columns)
+        integers = head.dtype.kind in "iu" and plan.comparators <= 8 * head.itemsize
+        return head.ndim > 1 or (integers and any(cells.max() > largest or cells.min() < 0 for cells in columns))
 
     def word_bus(self, plan: Plan, width: int) -> Bus:
         arrays = [place for place, column in enumerate(self._table.columns) if column.shape]
@@ -73,7 +72,7 @@ class Selection:
         shape = self._table.columns[bus.places[0]].shape
         if shape and not (self._fits(bus, width) and (len(shape) == 1 or shape[-2:] == (plan.levels, plan.redundancy))):
             self._source.refuse(
-                f"holds {self._table.columns[bus.places[0]].dtype} [samples, {str(list(shape))[1:]}; this spec needs "
+                f"holds {self._table.head(bus.places[0]).dtype.name} [samples, {str(list(shape))[1:]}; this spec needs "
                 f"booleans [samples, {plan.levels}, {plan.redundancy}] or [samples, {width}], or packed bytes "
                 f"[samples, {word_bytes(width)}]"
             )

@@ -42,7 +42,7 @@ class BusReader:
         if self._single:
             return self._column(block, *self._widths)
         parts = [
-            [block.levels(place) == 1] if width == 1 else unpack(self._column(block, place), width).T
+            [block.levels(place)[1]] if width == 1 else unpack(self._column(block, place), width).T
             for place, width in self._widths.items()
         ]
         bits = np.concatenate(parts).T.copy()
@@ -59,7 +59,7 @@ class BusReader:
 
 def _array_words(block: Block, place: int, width: int) -> Words:
     """Integers, rows of bits or rows of bytes, as words of at least this width."""
-    cells = np.asarray(block.columns[place])
+    cells = block[place]
     if cells.dtype == object:
         return from_integers(cells.tolist(), width)
     if cells.ndim == 1:

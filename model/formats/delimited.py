@@ -6,12 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
-from .file import ONE_COLUMN, SPACES, File, Row
-from .spelled_numbers import Cells, is_value
+from stochadc.model.arrays import chunks
+
+from .file import SPACES, File
+from .spelled_numbers import characters, is_value, only
 from .table import HEAD_ROWS, Block, Column, Table
 
 _BLOCK = 1 << 20  # characters, at most
 _BLOCK_ROWS = 1 << 14
+_CELL_BYTES = 1 << 23  # of one block, in which each cell is as wide as its column's longest
 
 
 class TextTable(Table):
@@ -23,66 +26,89 @@ class TextTable(Table):
         self._file, self._start = file, file.find(after=after)[0]
         first = [row for line, row in file.rows.items() if line > after][:16]
         typical = max(first, key=lambda row: sum(map(is_value, row[: len(columns)][-4:])))
+        named, beyond = typical[: len(columns)], typical[len(columns) :]
         # Many tools end each row with a separator.
-        spare = [] if any(typical[len(columns) :]) else [Column("", "other") for _ in typical[len(columns) :]]
-        super().__init__(file.path, [*columns, *spare])
+        super().__init__(file.path, [*columns, *(Column("", "other") for _ in beyond if not any(beyond))])
         self.separator, self.open_ended = file.separator, file.open_ended
-        self._needed = max(
-            (count for count, cell in enumerate(typical[: len(columns)], 1) if is_value(cell)), default=0
-        )
-        self._row_length = max(8, len(",".join(typical)))
+        # A row of values with fewer cells is cut off.
+        self._needed = max((count for count, cell in enumerate(named, 1) if is_value(cell)), default=0)
+        self._sizes = [len(cell) + 1 for cell in typical] + [1] * (len(columns) - len(typical))
 
-    def head(self, place: int) -> list[str]:
-        return self._head.texts(place)[:HEAD_ROWS]
+    def head(self, place: int) -> np.ndarray:
+        return self._head[place][:HEAD_ROWS]
 
     @cached_property
     def _head(self) -> Block:
         return next(self.blocks(range(len(self.columns)), rows=HEAD_ROWS))
 
     def blocks(self, places: Sequence[int], numeric: Collection[int] = (), rows: int = _BLOCK_ROWS) -> Iterator[Block]:
-        whole = {place for place in numeric if not set("".join(self.head(place))) & set(".,:eE")}
-        start = self._start
-        for text, share in self._file.pieces(min(_BLOCK, rows * self._row_length), start - 1):
-            lines = text.removesuffix("\n").split("\n")
-            numbers, start = range(start, start + len(lines)), start + len(lines)
-            # A last row without a line end stays as written, since its digits may show that it is cut off.
-            columns = self._cut(text, lines, places, whole) if whole and text.endswith("\n") else None
-            if columns := columns or self._cut(text, lines, places, ()):
-                yield Block(self, numbers, columns, share)
-            elif tidy := dict(self._tidied(lines, numbers)):
-                columns = {place: [row[place] for row in tidy.values()] for place in places}
-                yield Block(self, np.array(list(tidy)), columns, share)
+        whole = {place for place in numeric if only(self.head(place), b"-0123456789xX")}
+        start, size = self._start, min(_BLOCK, rows * max(8, sum(self._sizes)))
+        for text, share in self._file.pieces(size, start - 1):
+            columns = self._quickly(text, places, whole)
+            count = len(columns[places[0]]) if columns else text.count("\n")
+            if columns:
+                yield Block(self, range(start, start + count), columns, share)
+            else:
+                yield from self._slowly(text, places, start, share)
+            start += count
 
-    def _cut(
-        self, text: str, lines: list[str], places: Sequence[int], whole: Collection[int]
-    ) -> dict[int, Cells] | None:
-        """The columns, if every line is a full row, with an integer in each of the `whole` places."""
-        if "#" in text or "`" in text or ("/" in text and "//" in text) or (whole and not text.isascii()):
+    def _quickly(self, text: str, places: Sequence[int], whole: set[int]) -> dict[int, np.ndarray] | None:
+        """The columns, if every line is a full row. Those in `whole` come as integers if they can."""
+        if not text.isascii() or "#" in text or "`" in text or ("/" in text and "//" in text):
             return None
-        if self.separator == ONE_COLUMN and len(self.columns) == 1 and not whole and '"' not in text:
-            columns: dict[int, Cells] = {0: lines}
-        else:
-            kinds = dict.fromkeys(places, "O") | dict.fromkeys(whole, "i8")
-            fields = [("", kinds.get(place, "U1")) for place in range(len(self.columns))]
-            delimiter = None if self.separator == SPACES else self.separator
+        if len(self.columns) == 1 and not whole and (cells := _equal_lines(text)) is not None:
+            return {0: cells}
+        spaced = self.separator != SPACES and (" " in text or ("\t" in text and self.separator != "\t"))
+        lines = (text.replace(f"{self.separator} ", self.separator) if spaced else text).removesuffix("\n").split("\n")
+        # A last row without a line end stays as written, since its digits may show that it is cut off.
+        columns = self._cut(lines, places, whole) if whole and text.endswith("\n") else None
+        if (columns := columns or self._cut(lines, places, ())) is None or ('"' in text and ' "' in text):
+            return None
+        columns |= {at: np.strings.strip(cells) for at, cells in columns.items() if spaced and cells.dtype.kind == "S"}
+        first = columns[places[0]]
+        return columns if first.dtype.kind != "S" or characters(first)[:, 0].all() else None
+
+    def _cut(self, lines: list[str], places: Sequence[int], whole: Collection[int]) -> dict[int, np.ndarray] | None:
+        """loadtxt shortens a cell to fit, so the sizes grow until each wanted cell leaves a byte to spare."""
+        sizes, delimiter = self._sizes, None if self.separator == SPACES else self.separator
+        while len(lines) * sum(sizes[place] for place in places) <= _CELL_BYTES:
+            kinds = {place: "i8" if place in whole else f"S{sizes[place]}" for place in places}
+            fields = [("", kinds.get(place, "S1")) for place in range(len(self.columns))]
             try:
                 with warnings.catch_warnings(action="error"):  # NumPy 2.0 only warns of a fraction in an integer
                     table = np.loadtxt(lines, fields, comments=None, delimiter=delimiter, quotechar='"', ndmin=1)
             except (ValueError, Warning):
                 return None
-            if len(table) != len(lines) or ('"' in text and ' "' in text):
-                return None
-            columns = {at: table[f"f{at}"].copy() if at in whole else table[f"f{at}"].tolist() for at in places}
-        if " " in text or "\t" in text or not text.isascii():
-            columns |= {place: list(map(str.strip, columns[place])) for place in places if place not in whole}
-        return columns if whole or all(columns[places[0]]) else None
+            columns = {place: table[f"f{place}"].copy() for place in places}
+            full = [place for place in places if place not in whole and characters(columns[place])[:, -1].any()]
+            if not full:
+                return columns if len(table) == len(lines) else None
+            for place in full:
+                sizes[place] += 1 + sizes[place] // 2
+        return None
 
-    def _tidied(self, lines: list[str], numbers: range) -> Iterator[tuple[int, Row]]:
-        """The slow way, for lines among which some are empty, comments, or of another length."""
-        width = len(self.columns)
-        for number, cells in zip(numbers, map(self._file.cells, lines), strict=True):
+    def _slowly(self, text: str, places: Sequence[int], start: int, share: float) -> Iterator[Block]:
+        """For lines among which some are empty, comments, or of another length."""
+        width, lines, rows = len(self.columns), [], []
+        for line, cells in enumerate(map(self._file.cells, text.split("\n")), start):
             if any(cells[width:]) or (len(cells) < self._needed and any(map(is_value, cells))):
                 problem = "the row is cut off" if len(cells) < width else "the row is too long"
-                self._file.refuse(f"{problem}, with {len(cells)} of {width} cells", number)
+                self._file.refuse(f"{problem}, with {len(cells)} of {width} cells", line)
             if cells:
-                yield number, cells + [""] * (width - len(cells))
+                lines.append(line)
+                rows.append(cells + [""] * (width - len(cells)))
+        # One long cell must not widen a whole block of short ones.
+        for part in chunks(len(rows), max(map(len, text.split("\n"))), _CELL_BYTES):
+            columns = {place: np.array([row[place].encode() for row in rows[part]]) for place in places}
+            yield Block(self, np.array(lines[part]), columns, share)
+
+
+def _equal_lines(text: str) -> np.ndarray | None:
+    """Lines of one length, each a single word, need no cutting."""
+    size = text.find("\n")
+    if size < 1 or len(text) % (size + 1) or any(mark in text for mark in ' \t"'):
+        return None
+    rows = np.frombuffer(text.encode(), np.uint8).reshape(-1, size + 1)
+    cells = np.ascontiguousarray(rows[:, :-1])
+    return cells.view(f"S{size}")[:, 0] if (rows[:, -1] == ord("\n")).all() and cells.min() > ord("\n") else None

@@ -5,7 +5,7 @@ from unicodedata import normalize
 
 import numpy as np
 
-from .spelled_numbers import is_value, parse_number
+from .spelled_numbers import is_value, parse_number, texts
 from .table import Role, Table
 
 BUS_RANGE = re.compile(r"(.*?)\s*[\[<](\d{1,6})(?::|\.\.)(\d{1,6})[\]>]")
@@ -52,7 +52,7 @@ def with_headings(table: Table) -> Table:
 
 
 def _role(table: Table, place: int, name: str) -> Role:
-    cells = [cell for cell in table.head(place)[:16] if cell]
+    cells = [cell for cell in texts(table.head(place)[:16]) if cell]
     if cells and WALL_CLOCK.search(cells[0]):
         return "time"
     if not cells or 2 * sum(map(is_value, cells)) < len(cells):

@@ -15,7 +15,7 @@ from stochadc.model.errors import InputError
 from . import open_table
 from .headings import COUNTER, unit_scale, with_headings
 from .names import choose, counted, matching, shown
-from .spelled_numbers import MISSING, NUMERALS, Cells, only, parse_number, parse_numbers
+from .spelled_numbers import MISSING, only, parse_number, parse_numbers, texts
 from .stored import runs_table
 from .table import Block, Table
 
@@ -96,7 +96,7 @@ def read_sample_file(
 
 
 def _is_numeric(table: Table, place: int) -> bool:
-    cells = [cell for cell in table.head(place)[:32] if cell and not MISSING.fullmatch(cell)]
+    cells = [cell for cell in texts(table.head(place)[:32]) if cell and not MISSING.fullmatch(cell)]
     return not table.columns[place].shape and 2 * sum(parse_number(cell) is not None for cell in cells) > len(cells)
 
 
@@ -104,7 +104,7 @@ def _wide(table: Table) -> Table:
     """A table in long form, with a row for each output of each run, gets a column for each output."""
     values = [place for place in table.places("data") if _VALUE.fullmatch(table.names[place])]
     words = [place for place in table.places("data", "other") if table.is_text and not _is_numeric(table, place)]
-    words = [place for place in words if 1 < len(set(table.head(place))) <= len(table.head(place)) / 2]
+    words = [place for place in words if 1 < len(set(table.head(place).tolist())) <= len(table.head(place)) / 2]
     labels = [place for place in words if _OUTPUT.fullmatch(table.names[place])] or words * bool(values)
     values = values or [place for place in table.places("data") if labels and _is_numeric(table, place)]
     if not labels or len(values) != 1:
@@ -114,7 +114,7 @@ def _wide(table: Table) -> Table:
     places = [labels[0], values[0], *keys, *matching("unit", table.names)[:1]]
     seen, entries = Counter[tuple[str, ...]](), []
     for block in table.blocks(places):
-        for line, name, value, *rest in zip(block.positions, *map(block.texts, places), strict=True):
+        for line, name, value, *rest in zip(block.positions, *(texts(block[at]) for at in places), strict=True):
             unit = rest.pop() if len(rest) > len(keys) else table.columns[values[0]].unit
             seen[name, *rest] += 1
             run = (seen[name, *rest], *rest)
@@ -128,28 +128,24 @@ def _wide(table: Table) -> Table:
 def _results(table: Table, place: int, others: list[int], notes: list[str]) -> Block:
     """The whole table, without its summary rows and failed runs."""
     blocks = list(table.blocks([place, *others]))
-    columns = {at: _joined([block.columns[at] for block in blocks]) for at in (place, *others)}
+    columns = {at: np.concatenate([block[at] for block in blocks]) for at in (place, *others)}
     rows = Block(table, np.concatenate([block.positions for block in blocks]), columns)
     summary = np.zeros(len(rows), bool)
     for at in others if table.is_text else ():
-        if (at == 0 or table.columns[at].role != "other") and not only("".join(columns[at]), NUMERALS):
-            summary |= [bool(_SUMMARY.fullmatch(text)) for text in columns[at]]
+        if (at == 0 or table.columns[at].role != "other") and not only(rows[at], b"0123456789+-.,eE"):
+            summary |= [bool(_SUMMARY.fullmatch(text)) for text in texts(rows[at])]
     if summary.any():
         first = table.where(rows.positions[summary.argmax()])
         notes.append(f"{first}: skipped {counted(summary.sum(), 'summary row')}")
     rows = rows.take(~summary)
-    failed = ~(np.abs(parse_numbers(rows.columns[place])) < _LARGEST)
-    failed[failed] = [not text or bool(MISSING.fullmatch(text)) for text in rows.take(failed).texts(place)]
+    failed = ~(np.abs(parse_numbers(rows[place])) < _LARGEST)
+    failed[failed] = [not text or bool(MISSING.fullmatch(text)) for text in texts(rows[place][failed])]
     if failed.any():
         count = f"{table.where(rows.positions[failed.argmax()])}: {failed.sum()} of {len(rows)} runs failed"
         if failed.mean() > _MOST_FAILED:
             raise InputError(f"{count}, too many to leave out, since they may be the extreme ones; widen the sweep")
         notes.append(f"{count}, and the fit leaves {'them' if failed.sum() > 1 else 'it'} out")
     return rows.take(~failed)
-
-
-def _joined(parts: list[Cells]) -> Cells:
-    return list(chain(*parts)) if isinstance(parts[0], list) else np.concatenate(parts)
 
 
 def _converted(rows: Block, place: int, unit: str, base_unit: str, remedy: str) -> Floats:
@@ -163,8 +159,7 @@ def _converted(rows: Block, place: int, unit: str, base_unit: str, remedy: str) 
 
 def _suffixed(rows: Block, place: int) -> Bools:
     """Cells such as `8.9m` have their own scale, whatever the header says."""
-    cells = rows.columns[place]
-    return np.array(isinstance(cells, list) and [text[-1:].isalpha() for text in cells], bool)
+    return np.array(rows[place].dtype.kind == "S" and [text[-1:].isalpha() for text in texts(rows[place])], bool)
 
 
 def _unfit(values: Floats, subject: str) -> str | None:

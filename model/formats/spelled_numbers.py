@@ -6,11 +6,12 @@ import unicodedata
 from contextlib import suppress
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stochadc.model.arrays import Floats
 
-Cells = list[str] | np.ndarray  # text as it was written, or numbers with NaN where a value is undefined
-NUMERALS = "0123456789+-.,eE"
+Cells = NDArray[np.bytes_]
+
 # SPICE reads "M" as milli and Spectre as mega, so that one is left out rather than guessed.
 _EXPONENTS = {"a": -18, "f": -15, "p": -12, "n": -9, "u": -6, "μ": -6, "m": -3, "": 0, "k": 3, "K": 3, "G": 9, "T": 12}
 _EXPONENTS |= {"U": -6, "N": -9, "P": -12, "meg": 6, "Meg": 6, "MEG": 6}
@@ -44,29 +45,38 @@ def parse_number(text: str) -> float | None:
     return value if math.isfinite(value) else None
 
 
-def only(text: str, allowed: str) -> bool:
-    """Whether lines of text have no other characters than these."""
-    return not text.encode().translate(None, f"{allowed}\n".encode())
+def characters(cells: Cells) -> NDArray[np.uint8]:
+    """The cells' bytes `[rows, longest]`, padded with zeros on the right."""
+    return np.ascontiguousarray(cells).view(np.uint8).reshape(len(cells), cells.itemsize)
 
 
-def parse_numbers(cells: Cells) -> Floats:
+def texts(cells: np.ndarray) -> list[str]:
+    return [cell.decode() if isinstance(cell, bytes) else str(cell) for cell in cells.tolist()]
+
+
+def only(cells: Cells, allowed: bytes) -> bool:
+    return not cells.tobytes().translate(None, allowed + b"\0")
+
+
+def parse_numbers(cells: np.ndarray) -> Floats:
     """`parse_number` of a whole column, with NaN for None."""
-    if not isinstance(cells, list):
+    if cells.dtype.kind != "S":
         with np.errstate(over="ignore", invalid="ignore"):
             return cells.astype(float)
-    if only(text := "\n".join(cells), NUMERALS):
+    if only(cells, b"0123456789+-.,eE"):
         with suppress(ValueError):  # the slow way finds the row
-            return np.array(text.replace(",", ".").split("\n") if "," in text else cells, float)
-    return np.array([parse_number(cell) for cell in cells], float)
+            return np.frombuffer(cells.tobytes().replace(b",", b"."), cells.dtype).astype(float)
+    return np.array(list(map(parse_number, texts(cells))), float)
 
 
-def thousands_row(cells: list[str], separator: str) -> int | None:
+def thousands_row(cells: Cells, separator: str) -> int | None:
     """The first row like `1,234` or `1.234` whose meaning neither the other cells nor the separator settle."""
-    for mark in "," if separator == "," else ",.":
-        if mark in "".join(cells) and all(_EITHER_MARK.fullmatch(cell) for cell in cells if mark in cell):
-            rows = [row for row, cell in enumerate(cells) if mark in cell]
+    for mark in (b",",) if separator == "," else (b",", b"."):
+        marked = (cell for cell in cells if mark in cell)
+        if mark in cells.tobytes() and all(_EITHER_MARK.fullmatch(cell.decode()) for cell in marked):
+            rows = np.flatnonzero(np.strings.find(cells, mark) >= 0)
             # A thousands separator leaves the numbers under 1000 without a mark.
-            unmarked = len(rows) >= 4 and any(cell.lstrip("+-").isdigit() for cell in cells)
-            if unmarked or (mark == "," and separator != ";"):
-                return rows[0]
+            unmarked = len(rows) >= 4 and np.strings.isdigit(np.strings.lstrip(cells, b"+-")).any()
+            if unmarked or (mark == b"," and separator != ";"):
+                return int(rows[0])
     return None

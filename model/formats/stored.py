@@ -10,7 +10,6 @@ from stochadc.model.arrays import Ints, chunks
 from stochadc.model.errors import InputError
 
 from .names import listed, shown
-from .spelled_numbers import Cells
 from .table import Block, Column, Table
 
 MAX_RECORDS = 256
@@ -22,7 +21,7 @@ class ArrayTable(Table):
     """`cells(place)` gives a whole column. `lines` has each value's line, if the file is text."""
 
     def __init__(
-        self, path: Path, columns: Sequence[Column], cells: Callable[[int], Cells], lines: Sequence[Ints] = ()
+        self, path: Path, columns: Sequence[Column], cells: Callable[[int], np.ndarray], lines: Sequence[Ints] = ()
     ) -> None:
         if not columns:
             raise InputError(f"{path}: holds no samples that are numbers")
@@ -37,9 +36,9 @@ class ArrayTable(Table):
             raise InputError(f"{self.path}: {listed([self.names[place] for place in places])} differ in length")
         positions = self._lines[places[0]] if self._lines else range(length)
         # A row costs its own bytes, and those of its value as a float.
-        row_bytes = sum(np.asarray(self._cells(place)[:1]).nbytes + 8 for place in places)
+        row_bytes = sum(self._cells(place)[:1].nbytes + 8 for place in places)
         for rows in chunks(length, row_bytes, _BLOCK_BYTES):
-            columns = {place: self._cells(place)[rows] for place in places}
+            columns = {place: np.asarray(self._cells(place)[rows]) for place in places}
             yield Block(self, positions[rows], columns, rows.stop / length)
 
 
@@ -50,10 +49,8 @@ def arrays_table(path: Path, load: Callable[[], Mapping[str, np.ndarray]]) -> Ta
         if array.dtype.kind in "biuf" and array.ndim and array.size:
             records = min(array.shape) if array.ndim == 2 and array.dtype != bool else 0
             for record in range(records if records <= MAX_RECORDS else 0):
-                columns[name, record] = Column(name and f"{name}({record + 1})", dtype=array.dtype.name)
-            columns[name, None] = Column(
-                name or "the array" * (array.ndim > 1), shape=array.shape[1:], dtype=array.dtype.name
-            )
+                columns[name, record] = Column(name and f"{name}({record + 1})")
+            columns[name, None] = Column(name or "the array" * (array.ndim > 1), shape=array.shape[1:])
     keys = list(columns)
 
     def column(place: int) -> np.ndarray:
@@ -67,7 +64,7 @@ def arrays_table(path: Path, load: Callable[[], Mapping[str, np.ndarray]]) -> Ta
 def results_table(path: Path, results: Mapping[str, Sequence[Result]], settings: Collection[str] = ()) -> Table:
     """A column for each name."""
     columns = [Column(name, "setting" if name in settings else "data") for name in results]
-    cells = [[text[:256].strip() for _, text in column] for column in results.values()]
+    cells = [np.array([text[:256].strip().encode() for _, text in column]) for column in results.values()]
     lines = [np.array([line for line, _ in column]) for column in results.values()]
     return ArrayTable(path, columns, cells.__getitem__, lines)
 

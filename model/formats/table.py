@@ -7,20 +7,18 @@ from pathlib import Path
 from typing import Literal, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from stochadc.model.arrays import Bools, Floats, Ints
 from stochadc.model.errors import InputError
 
 from .names import shown
-from .spelled_numbers import Cells, parse_numbers, thousands_row
+from .spelled_numbers import parse_numbers, texts, thousands_row
 
 Progress = Callable[[float], None]
 # A `window` column counts the samples of each trigger window, and a `trigger` is high once in each. A `setting` is a
 # parameter of a simulation. Only `data` is read without being asked for.
 Role = Literal["data", "time", "counter", "window", "trigger", "falling clock", "setting", "other"]
 HEAD_ROWS = 4096
-LEVELS = {"0": 0.0, "1": 1.0, "x": np.nan, "X": np.nan}
 
 
 @dataclass
@@ -31,60 +29,57 @@ class Column:
     radix: str | None = None
     unit: str = ""
     shape: tuple[int, ...] = ()  # of one row, where that is an array
-    dtype: str = ""  # NumPy's name for the type of a stored array
 
 
 @dataclass(frozen=True)
 class Block:
-    """Some rows of some columns."""
+    """Some rows of some columns. A column holds UTF-8 cells, or numbers with NaN where a value is undefined."""
 
     table: "Table"
     positions: Ints | range  # each row's line, sample number or time
-    columns: Mapping[int, Cells]
+    columns: Mapping[int, np.ndarray]
     share: float = 1.0  # of the table, read so far
 
     def __len__(self) -> int:
         return len(self.positions)
 
-    def take(self, rows: slice | Bools | Ints) -> Self:
-        if isinstance(rows, slice):
-            columns = {place: cells[rows] for place, cells in self.columns.items()}
-            return replace(self, positions=self.positions[rows], columns=columns)
-        columns = {
-            place: np.array(cells, object)[rows].tolist() if isinstance(cells, list) else cells[rows]
-            for place, cells in self.columns.items()
-        }
-        return replace(self, positions=np.asarray(self.positions)[rows], columns=columns)
+    def __getitem__(self, place: int) -> np.ndarray:
+        return self.columns[place]
 
-    def refuse(self, wrong: ArrayLike, place: int, problem: str) -> None:
+    def take(self, rows: slice | Bools | Ints) -> Self:
+        positions = self.positions[rows] if isinstance(rows, slice) else np.asarray(self.positions)[rows]
+        return replace(self, positions=positions, columns={place: self[place][rows] for place in self.columns})
+
+    def refuse(self, wrong: Bools, place: int, problem: str) -> None:
         """Raise an error that names the position, column and text of the first `wrong` row, if there is one."""
-        if np.any(wrong):
-            row = int(np.argmax(wrong))
-            text = self.take(slice(row, row + 1)).texts(place)[0]
+        if wrong.any():
+            row = int(wrong.argmax())
+            text = texts(self[place][row : row + 1])[0]
             column = f", column {shown(self.table.names[place])}" if len(self.table.columns) > 1 else ""
             subject = shown(text) if text else "the empty cell"
             raise InputError(f"{self.table.where(self.positions[row])}{column}: {subject} {problem}")
 
-    def texts(self, place: int) -> list[str]:
-        cells = self.columns[place]
-        return cells if isinstance(cells, list) else [str(value).removesuffix(".0") for value in (1 * cells).tolist()]
-
     def numbers(self, place: int) -> Floats:
         """One column as finite numbers, in any spelling that `parse_number` knows."""
-        cells = self.columns[place]
-        if isinstance(cells, list) and (row := thousands_row(cells, self.table.separator)) is not None:
+        if self[place].dtype.kind == "S" and (row := thousands_row(self[place], self.table.separator)) is not None:
             problem = "could hold a decimal mark or a thousands separator; save it as CSV with decimal points only"
             self.refuse(np.arange(len(self)) == row, place, problem)
-        values = parse_numbers(cells)
+        values = parse_numbers(self[place])
         self.refuse(~np.isfinite(values), place, "is not a finite number")
         return values
 
-    def levels(self, place: int) -> np.ndarray:
-        """A one-bit column as 0 and 1, and NaN where it is undefined."""
-        cells = self.columns[place]
-        levels = np.array([LEVELS.get(cell, 2) for cell in cells]) if isinstance(cells, list) else cells
-        self.refuse((levels != 0) & (levels != 1) & (levels == levels), place, "is not a bit")
-        return levels
+    def levels(self, place: int) -> tuple[Bools, Bools]:
+        """Where a one-bit column is low, and where it is high. An undefined bit is neither."""
+        low, high, undefined = bit_states(self[place])
+        self.refuse(~(low | high | undefined), place, "is not a bit")
+        return low, high
+
+
+def bit_states(cells: np.ndarray) -> tuple[Bools, Bools, Bools]:
+    """Which cells are 0, which are 1, and which are X."""
+    if cells.dtype.kind == "S":
+        return cells == b"0", cells == b"1", (cells == b"x") | (cells == b"X")
+    return cells == 0, cells == 1, cells != cells
 
 
 class Table(ABC):
@@ -108,15 +103,15 @@ class Table(ABC):
     def blocks(self, places: Sequence[int], numeric: Collection[int] = ()) -> Iterator[Block]:
         """These columns, from the top each time. Those that are `numeric` may come as numbers in place of text."""
 
-    def head(self, place: int) -> list[str]:
+    def head(self, place: int) -> np.ndarray:
         """The first rows of a column, for deciding what it holds."""
-        return next(self.blocks([place])).take(slice(HEAD_ROWS)).texts(place)
+        return next(self.blocks([place]))[place][:HEAD_ROWS]
 
     def before_edges(self, places: Sequence[int], numeric: Collection[int], clock: int, level: int) -> Iterator[Block]:
         """What a register would take: the last row before each change of `clock` to `level`."""
         waiting: Block | None = None
         for block in self.blocks([*places, clock], [*numeric, clock]):
-            before, after = block.levels(clock) == 1 - level, block.levels(clock) == level
+            before, after = block.levels(clock)[:: 1 if level else -1]
             if waiting is not None and after[0]:
                 yield waiting
             yield block.take(np.flatnonzero(before[:-1] & after[1:]))
