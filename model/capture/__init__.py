@@ -59,7 +59,7 @@ class Capture:
         **reading: Unpack[Reading],
     ) -> None:
         if isinstance(path, np.ndarray):
-            table = arrays_table(Path("the array"), lambda: {"": np.asarray(path)})
+            table = arrays_table(Path("the array"), {"": path})
         else:
             table = open_table(path)
         self._source = source = Source(table, all_columns=all_columns, continuous=continuous, **reading)

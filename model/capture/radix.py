@@ -14,6 +14,7 @@ from .source import MAX_CODE_WIDTH, NOT_CODES, Source
 
 _NOT_BINARY = rb"[2-9a-f]"
 _LETTER = rb"^(?!\d+e\d+$).*[a-f]"  # but for the `e` of an exponent
+_ENDS_IN_NINE = re.compile(rb"\d{0,14}9")
 # So many hex digits are all 0 to 9 less than once in a million: (10/16)^32.
 _CONVINCING = 32
 
@@ -69,18 +70,18 @@ def code_radix(source: Source, place: int, width: int | None) -> str:
         binary = len(seen) > 1 and _share(_NOT_BINARY, seen) <= 1 / 8
         if binary and len(sizes) == 1 and (padded or sizes == {width}):
             return "binary"
-        if not binary and _free_digits(seen) > _CONVINCING and _share(b"e", seen) < 1 / 20:
+        # Hex that has both 19 and 20 would have passed through the letters.
+        carries = any(b"%0*d" % (len(cell), int(cell) + 1) in seen for cell in seen if _ENDS_IN_NINE.fullmatch(cell))
+        if not binary and (carries or (_free_digits(seen) > _CONVINCING and _share(b"e", seen) < 1 / 20)):
             return "decimal"
     if max(sizes) == 1:
         return "decimal"
     if binary:
         _ambiguous(source, place, "binary")
     full_length = width is not None and width > 3 and sizes == {digit_counts(width, "hex")[0]}
-    if not _share(rb"[^\da-f]", seen) and (_share(b"e", seen) or full_length or padded):
-        numbers = {int(cell) if cell.isdigit() and len(cell) < 16 else 10**16 for cell in seen}
-        # Below 10 the two agree. And hex that has both 19 and 20 would have passed through the letters.
-        if max(numbers) > 9 and not any(number % 10 == 9 and number + 1 in numbers for number in numbers):
-            _ambiguous(source, place, "hex")
+    differ = _share(rb"^0*+[\da-f]{2}", seen) and not _share(rb"[^\da-f]", seen)  # below 10 the two agree
+    if differ and (_share(b"e", seen) or full_length or padded):
+        _ambiguous(source, place, "hex")
     return "decimal"
 
 

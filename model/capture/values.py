@@ -54,7 +54,7 @@ class BusReader:
         if 8 * words.shape[1] > width:
             excess = words[:, width // 8] >> width % 8 > 0
             block.refuse(excess | words[:, size:].any(axis=1), place, f"needs more than {width} bits")
-        return words[:, :size].copy()  # a view would keep the file open
+        return np.ascontiguousarray(words[:, :size])
 
 
 def _array_words(block: Block, place: int, width: int) -> Words:

@@ -48,7 +48,7 @@ class TextTable(Table):
             columns = self._quickly(text, places, whole)
             count = len(columns[places[0]]) if columns else text.count("\n")
             if columns:
-                yield Block(self, range(start, start + count), columns, share)
+                yield Block(self, np.arange(start, start + count), columns, share)
             else:
                 yield from self._slowly(text, places, start, share)
             start += count
@@ -57,8 +57,8 @@ class TextTable(Table):
         """The columns, if every line is a full row. Those in `whole` come as integers if they can."""
         if not text.isascii() or "#" in text or "`" in text or ("/" in text and "//" in text):
             return None
-        if len(self.columns) == 1 and not whole and (cells := _equal_lines(text)) is not None:
-            return {0: cells}
+        if columns := self._aligned(text, places):
+            return columns
         spaced = self.separator != SPACES and (" " in text or ("\t" in text and self.separator != "\t"))
         lines = (text.replace(f"{self.separator} ", self.separator) if spaced else text).removesuffix("\n").split("\n")
         # A last row without a line end stays as written, since its digits may show that it is cut off.
@@ -68,6 +68,20 @@ class TextTable(Table):
         columns |= {at: np.strings.strip(cells) for at, cells in columns.items() if spaced and cells.dtype.kind == "S"}
         first = columns[places[0]]
         return columns if first.dtype.kind != "S" or characters(first)[:, 0].all() else None
+
+    def _aligned(self, text: str, places: Sequence[int]) -> dict[int, np.ndarray] | None:
+        """Rows whose cells all start and end at the same places need no parsing."""
+        first = text[: text.find("\n") + 1]
+        if not first or len(text) % len(first) or any(mark in text for mark in ' \t"'):
+            return None
+        rows = np.frombuffer(text.encode(), np.uint8).reshape(-1, len(first))
+        marks = (rows == ord(self.separator)) | (rows == ord("\n"))
+        ends = np.flatnonzero(marks[0])
+        if len(ends) != len(self.columns) or (marks != marks[0]).any() or (rows[:, ends] != rows[0, ends]).any():
+            return None
+        cells = {place: rows[:, ends[place - 1] + 1 if place else 0 : ends[place]].copy() for place in places}
+        filled = all(part.size for part in cells.values())
+        return {place: part.view(f"S{part.shape[1]}")[:, 0] for place, part in cells.items()} if filled else None
 
     def _cut(self, lines: list[str], places: Sequence[int], whole: Collection[int]) -> dict[int, np.ndarray] | None:
         """loadtxt shortens a cell to fit, so the sizes grow until each wanted cell leaves a byte to spare."""
@@ -102,13 +116,3 @@ class TextTable(Table):
         for part in chunks(len(rows), max(map(len, text.split("\n"))), _CELL_BYTES):
             columns = {place: np.array([row[place].encode() for row in rows[part]]) for place in places}
             yield Block(self, np.array(lines[part]), columns, share)
-
-
-def _equal_lines(text: str) -> np.ndarray | None:
-    """Lines of one length, each a single word, need no cutting."""
-    size = text.find("\n")
-    if size < 1 or len(text) % (size + 1) or any(mark in text for mark in ' \t"'):
-        return None
-    rows = np.frombuffer(text.encode(), np.uint8).reshape(-1, size + 1)
-    cells = np.ascontiguousarray(rows[:, :-1])
-    return cells.view(f"S{size}")[:, 0] if (rows[:, -1] == ord("\n")).all() and cells.min() > ord("\n") else None

@@ -18,6 +18,8 @@ _EXPONENTS |= {"U": -6, "N": -9, "P": -12, "meg": 6, "Meg": 6, "MEG": 6}
 _NUMBER = re.compile(r"([+-]?(?:\d++\.?\d*+|\.\d++))(?:[eE]([+-]?\d{1,4}))? ?([a-zA-Zμ]*?)([Vvs]?)", re.ASCII)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([,.'’ ])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
 _EITHER_MARK = re.compile(r"[+-]?[1-9]\d{0,2}[,.]\d{3}")
+_FIXED_POINT = re.compile(rb"(?![0.,]{16})0+(?:[.,](0*))?\0*")  # with no more digits than a float holds
+_AS_ZEROS = bytes.maketrans(b"123456789", b"000000000")
 _WORD = re.compile(r"(0[xbo]|\d*'s?[hbod]|h)?[0-9a-fxzu_]+h?", re.IGNORECASE)
 # What spreadsheets and simulators write for a result that they lack. Cadence's is 1.11111e+36.
 MISSING = re.compile(
@@ -63,6 +65,11 @@ def parse_numbers(cells: np.ndarray) -> Floats:
     if cells.dtype.kind != "S":
         with np.errstate(over="ignore", invalid="ignore"):
             return cells.astype(float)
+    # Cells of one pattern, such as `00.000`, are a sum over their digits.
+    patterns = cells.tobytes().translate(_AS_ZEROS)
+    if (first := _FIXED_POINT.fullmatch(patterns[: cells.itemsize])) and patterns == first[0] * len(cells):
+        digits = characters(cells)[:, np.frombuffer(first[0], np.uint8) == ord("0")] - ord("0")
+        return digits @ 10.0 ** np.arange(digits.shape[1])[::-1] / 10 ** len(first[1] or "")
     if only(cells, b"0123456789+-.,eE"):
         with suppress(ValueError):  # the slow way finds the row
             return np.frombuffer(cells.tobytes().replace(b",", b"."), cells.dtype).astype(float)

@@ -21,5 +21,4 @@ def read(file: File) -> Table:
     loaded = subprocess.run([sys.executable, "-P", "-c", _LOAD, file.path], capture_output=True, check=False)
     if loaded.returncode:
         file.refuse("cut off, damaged or of version 7.3; in MATLAB, save it with -v7")
-    arrays = pickle.loads(loaded.stdout)
-    return arrays_table(file.path, lambda: arrays)
+    return arrays_table(file.path, pickle.loads(loaded.stdout))

@@ -34,11 +34,10 @@ def read(file: File) -> Table:
             for (_, name, kind, *more), vector in zip(variables, values.T, strict=True):
                 # A vector shorter than its plot is filled out with zeros.
                 length = next((int(word[5:]) for word in more if word.startswith("dims=")), points)
-                vectors[name, kind].append(vector[:length])
+                vectors[name, _UNITS.get(kind, "")].append(vector[:length])
     except (ValueError, OverflowError):
         vectors.clear()
     if not vectors:
         file.refuse("a cut off or damaged raw file")
-    joined = {key: vector for key, parts in vectors.items() if len(vector := np.concatenate(parts)) > 1}
-    columns = [Column(name, unit=_UNITS.get(kind, "")) for name, kind in joined]
-    return ArrayTable(file.path, columns, list(joined.values()).__getitem__)
+    columns = [(Column(name, unit=unit), np.concatenate(parts)) for (name, unit), parts in vectors.items()]
+    return ArrayTable(file.path, [(column, vector) for column, vector in columns if len(vector) > 1])
