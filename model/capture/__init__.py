@@ -58,10 +58,7 @@ class Capture:
         continuous: bool = False,
         **reading: Unpack[Reading],
     ) -> None:
-        if isinstance(path, np.ndarray):
-            table = arrays_table(Path("the array"), {"": path})
-        else:
-            table = open_table(path)
+        table = arrays_table(Path("the array"), {"": path}) if isinstance(path, np.ndarray) else open_table(path)
         self._source = source = Source(table, all_columns=all_columns, continuous=continuous, **reading)
         self._table, self._signals, self.path, self.notes = table, Signals(source), table.path, source.notes
         wants_index = source.holds == "index" if source.holds else plan is not None

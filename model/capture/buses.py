@@ -56,6 +56,9 @@ class Signals:
         self._controls = {*self._clocks, *self._valids, *named}
         widths = [1 if place in self._flags else column.width for place, column in enumerate(columns)]
         self.buses = [Bus(name, ((place, widths[place]),), widths[place]) for place, name in enumerate(names)]
+        for place in self._table.places("other") if self._table.is_text else ():
+            if _BIT.fullmatch(columns[place].name) and not any(self._table.head(place)):
+                source.note(f"left out {shown(names[place])}, which is empty")
         self.buses += (joined := self._joined())
         inside = {place for bus in joined for place in bus.places}
         wide = [place for place in self._table.places("data") if widths[place] != 1 and place not in inside]

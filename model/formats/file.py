@@ -19,7 +19,7 @@ SPACES = " "
 ONE_COLUMN = "\x1f"
 MAX_LINE = 1 << 22
 MAX_COLUMNS = 16384
-COMMENT = re.compile(r"\s*(//|```|; [A-Za-z]|#(?![A-Z/0]+[!?]?(\W|$)))")
+_COMMENT = re.compile(r'\s*(//|```|"?sep=|; [A-Za-z]|#(?![A-Z/0]+[!?]?(\W|$)))')
 Row = list[str]
 
 
@@ -76,7 +76,7 @@ class File:
     def separator(self) -> str:
         if declared := re.fullmatch(r'"?sep=([ !#-~\t])"?', self.top.get(1, "").strip(" ")):
             return declared[1]
-        text = [line for line in self.top.values() if re.search(r"\w", line) and not COMMENT.match(line)]
+        text = [line for line in self.top.values() if re.search(r"\w", line) and not _COMMENT.match(line)]
         late = text[len(text) // 2 :]
         for separator in "\t;,|":
             if 2 * sum(len(split(line, separator)) > 1 for line in late) >= max(len(late), 1):
@@ -86,7 +86,7 @@ class File:
 
     def cells(self, line: str) -> Row:
         """The cells of a line; none if it is a comment or an empty row."""
-        return row if any(row := split(line, self.separator)) and not COMMENT.match(line) else []
+        return row if any(row := split(line, self.separator)) and not _COMMENT.match(line) else []
 
     @cached_property
     def rows(self) -> dict[int, Row]:

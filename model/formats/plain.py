@@ -6,16 +6,22 @@ from itertools import zip_longest
 
 from .delimited import TextTable
 from .file import SPACES, File, Row, split
-from .headings import radix_named, unit_scale
+from .headings import unit_scale
 from .names import shown
 from .spelled_numbers import MISSING, is_value
 from .table import Column
 
-_UNIT = re.compile(r"[\[(].*[\])]|-|#|%|units?|lsbs?", re.IGNORECASE)
+_UNIT = re.compile(r"[\[(].*[\])]|-|#|%|units?|lsbs?|(radix\W+)?(hex|binary|octal|(un)?signed|ascii)", re.IGNORECASE)
 
 
-def headed(names: Row, units: Row) -> list[Column]:
-    return [Column(name, unit=unit) for name, unit in zip_longest(names, units[: len(names)], fillvalue="")]
+def under_header(file: File, line: int, columns: list[Column]) -> TextTable:
+    """The table whose header is known to be on this line. A row of units or radixes may follow it."""
+    below, units = file.find(after=line)
+    if not _gives_units(units):
+        return TextTable(file, columns, line)
+    for column, unit in zip(columns, units, strict=False):
+        column.unit = unit
+    return TextTable(file, columns, below)
 
 
 def read(file: File) -> TextTable:
@@ -40,7 +46,8 @@ def read(file: File) -> TextTable:
         start = number
     width = Counter(len(file.rows[number]) for number in late).most_common(1)[0][0]
     names, units = _header(file, start, width, max(columns) + 1)
-    return TextTable(file, headed(names, units), start - 1)
+    units += [""] * len(names)
+    return TextTable(file, [Column(name, unit=unit) for name, unit in zip(names, units, strict=False)], start - 1)
 
 
 def _names_columns(row: Row, later: list[Row]) -> bool:
@@ -77,5 +84,4 @@ def _header(file: File, start: int, width: int, needed: int) -> tuple[Row, Row]:
 
 def _gives_units(row: Row) -> bool:
     filled = [cell for cell in row if cell]
-    radixes = [cell for cell in filled if radix_named(cell) and re.search(r"(hex|binary|octal|signed)$", cell, re.I)]
-    return 2 * (len(radixes) + sum(bool(_UNIT.fullmatch(cell) or unit_scale(cell)) for cell in filled)) > len(filled)
+    return 2 * sum(bool(_UNIT.fullmatch(cell) or unit_scale(cell)) for cell in filled) > len(filled)

@@ -112,10 +112,11 @@ def _wide(table: Table) -> Table:
     keys = [at for at, name in enumerate(table.names) if _REFERENCE.fullmatch(name) or _TEMPERATURE.fullmatch(name)]
     keys += table.places("counter")
     places = [labels[0], values[0], *keys, *matching("unit", table.names)[:1]]
-    seen, entries = Counter[tuple[str, ...]](), []
+    seen, spellings, entries = Counter[tuple[str, ...]](), dict[str, str](), []
     for block in table.blocks(places):
         for line, name, value, *rest in zip(block.positions, *(texts(block[at]) for at in places), strict=True):
             unit = rest.pop() if len(rest) > len(keys) else table.columns[values[0]].unit
+            name = spellings.setdefault(name.casefold(), name)
             seen[name, *rest] += 1
             run = (seen[name, *rest], *rest)
             if not name:

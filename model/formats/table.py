@@ -12,7 +12,7 @@ from stochadc.model.arrays import Bools, Floats, Ints
 from stochadc.model.errors import InputError
 
 from .names import shown
-from .spelled_numbers import parse_numbers, texts, thousands_row
+from .spelled_numbers import only, parse_numbers, texts, thousands_row
 
 Progress = Callable[[float], None]
 # A `window` column counts the samples of each trigger window, and a `trigger` is high once in each. A `setting` is a
@@ -77,9 +77,11 @@ class Block:
 
 def bit_states(cells: np.ndarray) -> tuple[Bools, Bools, Bools]:
     """Which cells are 0, which are 1, and which are X."""
-    if cells.dtype.kind == "S":
-        return cells == b"0", cells == b"1", (cells == b"x") | (cells == b"X")
-    return cells == 0, cells == 1, cells != cells
+    if cells.dtype.kind != "S":
+        return cells == 0, cells == 1, cells != cells
+    if b"." in cells.tobytes() and only(cells, b"01.+eE"):  # as from a program that keeps every number as a float
+        return (values := parse_numbers(cells)) == 0, values == 1, np.zeros(len(cells), bool)
+    return cells == b"0", cells == b"1", (cells == b"x") | (cells == b"X")
 
 
 class Table(ABC):

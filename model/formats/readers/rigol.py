@@ -2,7 +2,6 @@
 
 from stochadc.model.formats.delimited import TextTable
 from stochadc.model.formats.file import File
-from stochadc.model.formats.plain import headed
 from stochadc.model.formats.table import Column
 
 SIGNATURE = rb'(?i)^"?X\W.*\WStart\W+Increment\b'
@@ -11,4 +10,6 @@ SIGNATURE = rb'(?i)^"?X\W.*\WStart\W+Increment\b'
 def read(file: File) -> TextTable:
     line, names = file.find("^Increment$")
     line, units = file.find(after=line)
-    return TextTable(file, [Column("X", "time"), *headed(names[1:-2], units[1:])], line)
+    start = next((place for place, name in enumerate(names) if name.lower() == "start"), 0)
+    channels = [Column(name, unit=unit) for name, unit in zip(names[1:start], units[1:], strict=False)]
+    return TextTable(file, [Column("X", "time"), *channels, *(Column(name, "other") for name in names[start:])], line)

@@ -21,6 +21,8 @@ _UNITS = {"voltage": "V", "current": "A", "time": "s"}
 def read(file: File) -> Table:
     vectors: dict[tuple[str, str], list[Floats]] = defaultdict(list)
     data, start = file.path.read_bytes(), 0
+    if b"Binary:" not in data:
+        data = re.sub(rb"\r\n?", b"\n", data)
     if re.search(rb"(?m)^Flags:.*complex", data):
         file.refuse("holds complex values, as of an AC analysis; write real vectors")
     try:

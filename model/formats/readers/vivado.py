@@ -1,14 +1,12 @@
 """CSV of the Vivado ILA: its own columns, then one for each probe. Newer versions add a row of radixes."""
 
-from stochadc.model.formats.delimited import TextTable
 from stochadc.model.formats.file import File
-from stochadc.model.formats.plain import headed
+from stochadc.model.formats.plain import under_header
+from stochadc.model.formats.table import Column, Table
 
 SIGNATURE = rb'(?i)^"?Sample in Buffer"?[,;\t|]'
 
 
-def read(file: File) -> TextTable:
+def read(file: File) -> Table:
     line, names = file.find("Sample in Buffer")
-    below, radixes = file.find(after=line)
-    line, radixes = (below, radixes) if radixes[0].lower().startswith("radix") else (line, [])
-    return TextTable(file, headed(names, radixes), line)
+    return under_header(file, line, [Column(name) for name in names])
