@@ -54,7 +54,7 @@ class Signals:
         self._valids = self._controls_named(source.valid, _VALID, "`valid`")
         named = [place for place in self._flags if self._is_named(place, _CLOCK) or self._is_named(place, _VALID)]
         self._controls = {*self._clocks, *self._valids, *named}
-        widths = [1 if place in self._flags else column.width for place, column in enumerate(columns)]
+        widths = {place: column.width for place, column in enumerate(columns)} | dict.fromkeys(self._flags, 1)
         self.buses = [Bus(name, ((place, widths[place]),), widths[place]) for place, name in enumerate(names)]
         for place in self._table.places("other") if self._table.is_text else ():
             if _BIT.fullmatch(columns[place].name) and not any(self._table.head(place)):
@@ -98,9 +98,8 @@ class Signals:
         for place in self._table.places("data"):
             name, width = self.buses[place].name, self.buses[place].width
             if width and (match := BUS_RANGE.fullmatch(name) or (_BIT.fullmatch(name) if width == 1 else None)):
-                slices[spellings.setdefault(match[1].casefold(), match[1])].append(
-                    (min(map(int, match.groups()[1:])), width, place)
-                )
+                stem = spellings.setdefault(match[1].casefold(), match[1])
+                slices[stem].append((min(map(int, match.groups()[1:])), width, place))
         buses = []
         for stem, members in slices.items():
             starts, widths, places = zip(*sorted(members), strict=True)
@@ -115,9 +114,9 @@ class Signals:
     def choose(self, candidates: Sequence[int], option: str = "`column`") -> Bus:
         """The bus that the user names, or else the only candidate."""
         wanted, names = self._source.column, [bus.name for bus in self.buses]
-        if wanted is not None and (bus := self._range(wanted.strip(), names)):
-            return bus
         if wanted is not None:
+            if bus := self._range(wanted.strip(), names):
+                return bus
             candidates = self.outermost(wanted, self.candidates) or self.outermost(wanted, range(len(names)))
         return self.buses[choose(self._table.path, names, wanted, candidates, option)]
 
@@ -182,9 +181,10 @@ class Signals:
             claimed = {place for place in flags for other in self.candidates if belongs(place, self.buses[other].name)}
             for place in (place for place in flags if place not in claimed and not stems[place] & opposite):
                 beside, general = scope(names[place]) == scope(bus.name), stems[place] <= words | _ANY_BUS
-                found += [place] * (beside or general)
-                certain += [place] * (beside and general)
-                if place not in found:
+                certain += [place] if beside and general else []
+                if beside or general:
+                    found.append(place)
+                else:
                     self._source.note(f"ignored {shown(names[place])}, a flag of another module; `valid` applies it")
         if len(found) > 1 or (found and not certain):
             doubt = f"{listed([names[place] for place in found])} may mark the samples of {shown(bus.name)}"

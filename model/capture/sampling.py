@@ -27,8 +27,9 @@ _SAMPLE_NUMBER = re.compile(r"sample(?!.*time).*|n|x|tick", re.IGNORECASE)
 def sample_blocks(source: Source, signals: Signals, buses: Sequence[Bus], numeric: list[int]) -> Iterator[Block]:
     """The capture's blocks, cut down to the rows that are samples of the buses."""
     table, clock, gates = source.table, signals.clock(buses[0]), signals.gates(buses[0])
-    places = [place for bus in buses for place in bus.places] + gates
-    numeric = numeric + [place for place in gates if places.count(place) == 1]
+    own = [place for bus in buses for place in bus.places]
+    timing = [] if source.clock == NONE else [at for at in table.places("time", "window", "trigger") if at not in own]
+    places, numeric = own + gates, numeric + [at for at in (*gates, *timing, clock) if at is not None and at not in own]
     if clock is not None:
         level = 0 if table.columns[clock].role == "falling clock" else 1
         source.note(
@@ -39,10 +40,7 @@ def sample_blocks(source: Source, signals: Signals, buses: Sequence[Bus], numeri
         flags = [name for name, column in zip(table.names, table.columns, strict=True) if column.width == 1]
         source.refuse(f"a dump lists only changes, so name its clock with `clock`: {listed(flags) or 'it has none'}")
     else:
-        timing = (
-            [] if source.clock == NONE else [at for at in table.places("time", "window", "trigger") if at not in places]
-        )
-        blocks = _even(source, table.blocks(places + timing, numeric + timing), timing)
+        blocks = _even(source, table.blocks(places + timing, numeric), timing)
     return _defined(source, _valid(source, blocks, gates), places if len(buses) == 1 else gates)
 
 

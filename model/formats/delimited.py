@@ -42,7 +42,7 @@ class TextTable(Table):
         return next(self.blocks(range(len(self.columns)), rows=HEAD_ROWS))
 
     def blocks(self, places: Sequence[int], numeric: Collection[int] = (), rows: int = _BLOCK_ROWS) -> Iterator[Block]:
-        whole = {place for place in numeric if only(self.head(place), b"-0123456789xX")}
+        whole = {place for place in numeric if place in places and only(self.head(place), b"-0123456789xX")}
         start, size = self._start, min(_BLOCK, rows * max(8, sum(self._sizes)))
         for text, share in self._file.pieces(size, start - 1):
             columns = self._quickly(text, places, whole)

@@ -2,6 +2,8 @@
 
 import csv
 import re
+import subprocess
+import sys
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import suppress
@@ -39,6 +41,11 @@ class File:
 
     def refuse(self, problem: str, line: int | None = None) -> NoReturn:
         raise InputError(f"{self.path}{f', line {line}' if line else ''}: {problem}") from None
+
+    def run_apart(self, script: str, problem: str) -> bytes:
+        """What a Python script prints when given the path. This is for a library that a damaged file can crash."""
+        done = subprocess.run([sys.executable, "-P", "-c", script, self.path], capture_output=True, check=False)
+        return self.refuse(problem) if done.returncode else done.stdout
 
     def pieces(self, size: int = 1 << 16, skip: int = 0) -> Iterator[tuple[str, float]]:
         """Whole lines, about `size` characters at a time, after the first `skip`; and the share of the file read."""

@@ -112,7 +112,7 @@ class Table(ABC):
     def before_edges(self, places: Sequence[int], numeric: Collection[int], clock: int, level: int) -> Iterator[Block]:
         """What a register would take: the last row before each change of `clock` to `level`."""
         waiting: Block | None = None
-        for block in self.blocks([*places, clock], [*numeric, clock]):
+        for block in self.blocks([*places, clock], numeric):
             before, after = block.levels(clock)[:: 1 if level else -1]
             if waiting is not None and after[0]:
                 yield waiting

@@ -50,9 +50,14 @@ def _parsing(file: File) -> Iterator[None]:
         file.refuse(f"cut off or not a valid dump: {shown(cause.removeprefix('[vcd] '))}")
 
 
-def _tidied(file: File, folder: str) -> Path:
-    """A VCD as the library needs it: with line feeds, also after the definitions and at the end."""
-    with (path := Path(folder, "tidied.vcd")).open("w", encoding="utf-8") as stream:
+def _prepared(file: File, folder: str) -> Path:
+    """The file to give to the library."""
+    if not file.start.lstrip().startswith(b"$"):
+        # A damaged size in a binary dump makes it abort, so it has a trial first.
+        file.run_apart("import pywellen, sys; pywellen.Waveform(sys.argv[1])", "cut off or not a valid dump")
+        return file.path
+    # In a VCD it loses values unless a line feed follows the definitions and the last value.
+    with (path := Path(folder, "copy.vcd")).open("w", encoding="utf-8") as stream:
         stream.writelines(re.sub(r"\$enddefinitions\s+\$end", "\\g<0>\n", text) for text, _ in file.pieces())
         stream.write("\n")
     return path
@@ -63,7 +68,7 @@ class Dump(Table):
 
     def __init__(self, file: File) -> None:
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-            path = _tidied(file, folder) if file.start.lstrip().startswith(b"$") else file.path
+            path = _prepared(file, folder)
             with _parsing(file):
                 waves = pywellen.Waveform(str(path), multi_threaded=False)
                 variables = [variable for variable in waves.all_vars() if not variable.is_string]

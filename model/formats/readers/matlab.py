@@ -1,15 +1,12 @@
 """MATLAB's `.mat`, up to version 7: each numeric variable that is more than one number."""
 
 import pickle
-import subprocess
-import sys
 
 from stochadc.model.formats.file import File
 from stochadc.model.formats.stored import arrays_table
 from stochadc.model.formats.table import Table
 
 SIGNATURE = rb"\AMATLAB \d\.\d MAT-file"
-# Some damage crashes SciPy's reader, so it gets a process of its own.
 _LOAD = """import pickle, sys, warnings, numpy, scipy.io
 warnings.simplefilter("error")
 variables = scipy.io.loadmat(sys.argv[1], squeeze_me=True, appendmat=False).items()
@@ -18,7 +15,5 @@ pickle.dump({name: array for name, array in arrays.items() if not array.dtype.ha
 
 
 def read(file: File) -> Table:
-    loaded = subprocess.run([sys.executable, "-P", "-c", _LOAD, file.path], capture_output=True, check=False)
-    if loaded.returncode:
-        file.refuse("cut off, damaged or of version 7.3; in MATLAB, save it with -v7")
-    return arrays_table(file.path, pickle.loads(loaded.stdout))
+    arrays = file.run_apart(_LOAD, "cut off, damaged or of version 7.3; in MATLAB, save it with -v7")
+    return arrays_table(file.path, pickle.loads(arrays))

@@ -12,4 +12,5 @@ def read(file: File) -> TextTable:
     line, units = file.find(after=line)
     start = next((place for place, name in enumerate(names) if name.lower() == "start"), 0)
     channels = [Column(name, unit=unit) for name, unit in zip(names[1:start], units[1:], strict=False)]
-    return TextTable(file, [Column("X", "time"), *channels, *(Column(name, "other") for name in names[start:])], line)
+    added = [Column("", "other") for _ in names[start:]] if len(names) > start + 2 else []
+    return TextTable(file, [Column("X", "time"), *channels, *added], line)

@@ -7,6 +7,7 @@ from support import make_plan
 
 from stochadc.model.capture import Capture, read_codes
 from stochadc.model.errors import InputError
+from stochadc.model.formats import stored
 
 CODES = [0, 1, 17, 171, 1024, 2748, 4095, 10]
 
@@ -57,6 +58,11 @@ def test_doubtful_codes_are_refused(tmp_path, text, message):
         read(written(tmp_path, text))
 
 
+def test_a_fraction_far_below_whole_numbers_is_kept(tmp_path):
+    codes = [*range(20_000), 7.5, 8]
+    assert read(written(tmp_path, lines(codes, "code"))) == codes
+
+
 def test_a_last_code_that_may_be_cut_gets_a_note(tmp_path):
     notes = []
     assert read(written(tmp_path, "code\n2048\n2669\n32"), notes=notes) == [2048, 2669, 32]
@@ -79,6 +85,14 @@ def test_records_of_an_array_lie_along_its_shorter_axis(tmp_path):
         with pytest.raises(InputError, match="several columns fit"):
             read(saved(tmp_path, array))
     assert read(saved(tmp_path, records[:1])) == CODES
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_each_record_of_a_long_matrix(tmp_path, monkeypatch, order):
+    monkeypatch.setattr(stored, "_BLOCK_BYTES", 256)
+    matrix = np.arange(300, dtype=">i4").reshape(100, 3).copy(order)
+    pieces = list(Capture(saved(tmp_path, matrix), all_columns=True).codes())
+    assert len(pieces) > 5 and np.array_equal(np.hstack(pieces), matrix.T)
 
 
 def test_words_are_told_from_indices(tmp_path):

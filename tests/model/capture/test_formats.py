@@ -101,6 +101,42 @@ def test_a_matlab_workspace(tmp_path):
         read(written(tmp_path, path.read_bytes()[:300], "cut.mat"))
 
 
+def test_a_matlab_file_that_crashes_scipy(tmp_path):
+    savemat(path := tmp_path / "bench.mat", {"code": np.arange(20.0)})
+    damaged = bytearray(path.read_bytes())
+    damaged[176] = 0  # the type of the values
+    with pytest.raises(InputError, match="damaged"):
+        read(written(tmp_path, damaged))
+
+
+@pytest.mark.parametrize("name", ["sigrok", "rigol-one-channel"])
+def test_a_column_of_remarks_added_to_a_tools_file(tmp_path, name):
+    rows = (INPUTS / f"cap-{name}.csv").read_text().splitlines()
+    width = max(row.count(",") for row in rows)
+    text = lines(row + "," * (width - row.count(",")) + ",checked" for row in rows)
+    assert read(written(tmp_path, text)) == read(INPUTS / f"cap-{name}.csv")
+
+
+SALEAE = "Time [s]," + ",".join(f"Channel {bit}" for bit in range(8))
+
+
+def test_a_row_of_units_added_under_a_tools_header(tmp_path):
+    rows = (f"{row * 1e-6:.9f},{bits(code)}" for row, code in enumerate(SINE))
+    assert read(written(tmp_path, lines(rows, SALEAE + "\ns" + ",-" * 8))) == SINE
+
+
+def test_an_empty_channel_gets_a_note(tmp_path):
+    rows, notes = (f"{row * 1e-6:.9f},{bits(code)}," for row, code in enumerate(SINE)), []
+    assert read(written(tmp_path, lines(rows, SALEAE + ",Channel 8")), notes=notes) == SINE
+    assert notes == ["left out 'Channel 8', which is empty"]
+
+
+@pytest.mark.parametrize("options", [{}, {"fmt": "%.1f"}, {"fmt": "%d", "header": "sep=,", "comments": ""}])
+def test_bits_as_numpy_saves_them(tmp_path, options):
+    np.savetxt(path := tmp_path / "bits.csv", np.array(SINE)[:, None] >> np.arange(8) & 1, delimiter=",", **options)
+    assert read(path) == SINE
+
+
 def test_an_array_in_memory():
     assert next(Capture(np.array(SINE)).codes())[0].tolist() == SINE
 

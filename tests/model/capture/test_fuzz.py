@@ -87,6 +87,7 @@ def outcomes(path):
         {"all_columns": True},
         {"column": "2", "radix": "octal"},
         {"column": "2:1", "clock": "3", "valid": "none"},
+        {"column": "1", "clock": "1", "valid": "1", "radix": "hex"},
     ]
     for reader in (words, codes, samples, *(partial(codes, **chosen) for chosen in options)):
         try:

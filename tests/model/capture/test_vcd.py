@@ -2,7 +2,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from capture_support import lines, saved, written
+from capture_support import INPUTS, lines, saved, written
 from support import make_plan
 
 from stochadc.model import golden, signals
@@ -85,6 +85,30 @@ def test_the_cores_port_is_found_among_its_copies_in_a_bench(tmp_path):
     assert read(tmp_path, dump(WORDS).replace("$upscope", inner + "$upscope", 1)) == WORDS
 
 
+@pytest.mark.parametrize("change", [("\n", "\r"), ("\n", "\r\n"), ("\n", " "), ("$timescale", "\ufeff$timescale")])
+def test_a_dump_however_its_lines_end(tmp_path, change):
+    assert read(tmp_path, dump(WORDS).replace(*change)) == WORDS
+
+
+def test_values_on_the_line_of_the_definitions_and_on_an_open_last_line(tmp_path):
+    text = dump(WORDS).replace("$end\n#0\n0!", "$end #0 0! b1 a").removesuffix("\n#75\n0!\n")
+    assert read(tmp_path, text) == [1, *WORDS]
+
+
+def test_a_name_in_several_modules_means_the_one_around_the_others(tmp_path):
+    def module(name, codes):
+        bus, clock, valid = codes
+        ports = f"$var wire 16 {bus} i_bits $end $var wire 1 {clock} clk $end $var wire 1 {valid} i_valid $end"
+        return f"$scope module {name} $end {ports} $upscope $end\n"
+
+    text = dump(WORDS, valid=[1] * 6).replace(
+        "$upscope", module("left", "@AB") + module("right", "CDE") + "$upscope", 1
+    )
+    assert read(tmp_path, text, column="i_bits", clock="clk", valid="i_valid") == WORDS
+    with pytest.raises(InputError, match=r"several columns fit.*left\.i_bits', 'tb\.dut\.right\.i_bits'"):
+        read(tmp_path, text.replace("i_bits [15:0]", "other"), column="i_bits")
+
+
 def test_weak_levels_and_words_wider_than_a_float(tmp_path):
     words = [(1 << size) - 1 for size in (1, 60, 79)]
     text = dump(words).replace("wire 16", "wire 80").replace("b1 a", f"b{'L' * 79}H a").replace("1!", "H!")
@@ -108,6 +132,15 @@ def test_an_fst_dump_of_icarus(tmp_path):
     assert np.concatenate(list(read_codes(tmp_path / "waves.fst"))).tolist() == list(range(0, 700, 7))
 
 
+def test_a_ghw_dump_of_ghdl(tmp_path):
+    """GHDL 2.0 wrote it, for 200 ns of `code <= code + 7 when rising_edge(clk)` at 100 MHz."""
+    assert np.concatenate(list(read_codes(INPUTS / "counter.ghw"))).tolist() == list(range(0, 140, 7))
+    damaged = bytearray((INPUTS / "counter.ghw").read_bytes())
+    damaged[27] = 127  # a size, for which the library asks for 51 GB and aborts
+    with pytest.raises(InputError, match="not a valid dump"):
+        read_codes(written(tmp_path, damaged))
+
+
 @pytest.mark.parametrize(
     "simulator",
     [pytest.param(name, marks=[pytest.mark.verilator] * ("verilator" in name)) for name in SIMULATORS],
@@ -117,4 +150,6 @@ def test_the_waves_of_verify_are_read_back(tmp_path, simulator):
     waves = tmp_path / "waves.vcd"
     verify(PLAN, simulator=simulator, capture=saved(tmp_path, words), waves=waves)
     assert to_integers(np.concatenate(list(read_words(waves, PLAN)))) == to_integers(words)
+    named = read_words(waves, PLAN, column="i_bits", clock="clk", valid="i_valid")
+    assert to_integers(np.concatenate(list(named))) == to_integers(words)
     assert np.concatenate(list(read_codes(waves))).tolist() == golden.convert(PLAN, words)[0].tolist()

@@ -122,6 +122,7 @@ def test_a_cut_off_array(tmp_path, size):
         ("2f\n1ffff\n", "line 2: '1ffff' needs more than 16 bits"),
         ("0000\n00xf\n01bf\n", "line 2: an undefined bit"),
         ("0000\n002g\n01bf\n00ff\n", "line 2: '002g' is not a whole hex number"),
+        ("16'h0001\n16'h016'h7f\n16'h00ff\n", "line 2: .*is not a whole hex number"),
         ("xxxx\nxxxx\n", "no defined sample"),
         (ila("UNSIGNED", [1, 65536]), "line 4.*more than 16 bits"),
         (ila("HEX", ["002f"]).replace("15:0", "31:0"), "32 bits wide, and the spec has 16"),

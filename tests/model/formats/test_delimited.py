@@ -51,6 +51,7 @@ def test_the_same_table_however_it_is_saved(tmp_path, text):
         ("vos\n#VALUE!\n2\n3\n", "line 2: '#VALUE!'"),
         ("vos\n1\nnan\n3\n", "line 3: 'nan'"),
         ("run,vos\n1,2\n2,3\n3,4\n4", "line 5: the row is cut off"),
+        ("run,vos\n1,200\n2,300\n3,4,5\n4,400\n", "line 4: the row is too long"),
         ("run,vos\n1,2\n2,3,5\n3,4\n4,4\n", "line 3: the row is too long"),
         ("run,vos\n1,0,5\n2,3,5\n3,4,25\n", "line 2: the row is too long"),
         ('run,vos\n1,"2,048"\n2,"1,100"\n', "line 2.*thousands"),

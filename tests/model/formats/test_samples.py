@@ -107,6 +107,17 @@ def test_a_run_that_lacks_the_output_is_not_passed_over(tmp_path):
     assert "line 5: 1 of 60 runs failed" in read_sample_file(path, "vos").notes[0]
 
 
+def test_an_output_is_the_same_in_any_case(tmp_path):
+    text = (INPUTS / "off-long-form.csv").read_text().replace("\n2,vos", "\n2,VOS")
+    (path := tmp_path / "long.csv").write_text(text)
+    np.testing.assert_array_equal(read_samples(path, "vos"), read_samples(INPUTS / "off-long-form.csv", "vos"))
+
+
+def test_an_ascii_raw_file_with_carriage_returns(tmp_path):
+    (path := tmp_path / "runs.raw").write_bytes((INPUTS / "strongarm-ascii.raw").read_bytes().replace(b"\n", b"\r"))
+    np.testing.assert_array_equal(read_samples(path), read_samples(INPUTS / "strongarm-ascii.raw"))
+
+
 def test_too_few_samples(tmp_path):
     with pytest.raises(InputError, match="holds 3 offsets"):
         read_samples(written(tmp_path, "vos\n", lambda run, volts: f"{volts}" if run <= 3 else ""))
