@@ -62,8 +62,10 @@ def _array_words(block: Block, place: int, width: int) -> Words:
     cells = block[place]
     if cells.dtype == object:
         return from_integers(cells.tolist(), width)
+    if cells.ndim == 1 and cells.dtype.kind == "f":
+        inexact = (cells != np.rint(cells)) | (np.abs(cells) > 2 << min(np.finfo(cells.dtype).nmant, 61))
+        block.refuse(inexact, place, "is not a whole number that a float holds exactly")
     if cells.ndim == 1:
-        block.refuse(cells % 1 != 0, place, "is not a whole number")
         signed = cells.dtype.kind == "i" and 8 * cells.itemsize == width
         whole = cells.astype(f"<u{cells.itemsize}") if signed else cells.astype("<i8")
         return np.pad(whole.view(np.uint8).reshape(len(cells), -1), ((0, 0), (0, width // 8)))

@@ -96,6 +96,7 @@ def test_every_array_layout(tmp_path, array):
         (BITS * 2, "sample 1 .*neither 0 nor 1"),
         (np.where(BITS, np.nan, 0), "sample 1 .*neither 0 nor 1"),
         (np.array([1, 1 << 16]), "sample 1 .*more than 16 bits"),
+        *((np.array([1, word]), "sample 1 .*holds exactly") for word in (0.5, 2.0**60, 1e30, np.inf)),
         (BITS[:0], "no samples"),
         (np.array([{}]), "not numeric"),
     ],
