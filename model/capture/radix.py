@@ -14,6 +14,7 @@ from .source import MAX_CODE_WIDTH, NOT_CODES, Source
 
 _NOT_BINARY = rb"[2-9a-f]"
 _LETTER = rb"^(?!\d+e\d+$).*[a-f]"  # but for the `e` of an exponent
+_ALSO_DECIMAL = rb"^\d+(e\d+|a|f)$"  # with an exponent or a SPICE suffix
 _ENDS_IN_NINE = re.compile(rb"\d{0,14}9")
 # So many hex digits are all 0 to 9 less than once in a million: (10/16)^32.
 _CONVINCING = 32
@@ -79,8 +80,9 @@ def code_radix(source: Source, place: int, width: int | None) -> str:
     if binary:
         _ambiguous(source, place, "binary")
     full_length = width is not None and width > 3 and sizes == {digit_counts(width, "hex")[0]}
-    differ = _share(rb"^0*+[\da-f]{2}", seen) and not _share(rb"[^\da-f]", seen)  # below 10 the two agree
-    if differ and (_share(b"e", seen) or full_length or padded):
+    # Below 10 the two agree.
+    differ = _share(rb"^(?!0*\d$)", seen) and not _share(rb"[^\da-f]", seen)
+    if differ and (_share(_ALSO_DECIMAL, seen) or full_length or padded):
         _ambiguous(source, place, "hex")
     return "decimal"
 

@@ -32,7 +32,7 @@ def read(file: File) -> Table:
             if header[4] == b"Binary":
                 values = np.frombuffer(data, "<f8", points * len(variables), header.end()).reshape(points, -1)
             else:  # each point starts with its number
-                values = np.fromstring(data[header.end() : start], sep=" ").reshape(points, -1)[:, 1:]
+                values = np.array(data[header.end() : start].split(), float).reshape(points, -1)[:, 1:]
             for (_, name, kind, *more), vector in zip(variables, values.T, strict=True):
                 # A vector shorter than its plot is filled out with zeros.
                 length = next((int(word[5:]) for word in more if word.startswith("dims=")), points)
