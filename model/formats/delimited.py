@@ -77,7 +77,8 @@ class TextTable(Table):
         rows = np.frombuffer(text.encode(), np.uint8).reshape(-1, len(first))
         marks = (rows == ord(self.separator)) | (rows == ord("\n"))
         ends = np.flatnonzero(marks[0])
-        if len(ends) != len(self.columns) or (marks != marks[0]).any() or (rows[:, ends] != rows[0, ends]).any():
+        alike = (rows[:, ends] == rows[0, ends]).all() and np.count_nonzero(marks) == len(rows) * len(ends)
+        if not alike or len(ends) != len(self.columns):
             return None
         cells = {place: rows[:, ends[place - 1] + 1 if place else 0 : ends[place]].copy() for place in places}
         filled = all(part.size for part in cells.values())

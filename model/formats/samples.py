@@ -15,7 +15,7 @@ from stochadc.model.errors import InputError
 from . import open_table
 from .headings import COUNTER, unit_scale, with_headings
 from .names import choose, counted, matching, shown
-from .spelled_numbers import MISSING, only, parse_number, parse_numbers, texts
+from .spelled_numbers import MISSING, NUMERALS, only, parse_number, parse_numbers, texts
 from .stored import runs_table
 from .table import Block, Table
 
@@ -133,7 +133,7 @@ def _results(table: Table, place: int, others: list[int], notes: list[str]) -> B
     rows = Block(table, np.concatenate([block.positions for block in blocks]), columns)
     summary = np.zeros(len(rows), bool)
     for at in others if table.is_text else ():
-        if (at == 0 or table.columns[at].role != "other") and not only(rows[at], b"0123456789+-.,eE"):
+        if (at == 0 or table.columns[at].role != "other") and not only(rows[at], NUMERALS):
             summary |= [bool(_SUMMARY.fullmatch(text)) for text in texts(rows[at])]
     if summary.any():
         first = table.where(rows.positions[summary.argmax()])
@@ -160,7 +160,9 @@ def _converted(rows: Block, place: int, unit: str, base_unit: str, remedy: str) 
 
 def _suffixed(rows: Block, place: int) -> Bools:
     """Cells such as `8.9m` have their own scale, whatever the header says."""
-    return np.array(rows[place].dtype.kind == "S" and [text[-1:].isalpha() for text in texts(rows[place])], bool)
+    if rows[place].dtype.kind != "S" or only(rows[place], NUMERALS):
+        return np.zeros(len(rows), bool)
+    return np.array([text[-1:].isalpha() for text in texts(rows[place])])
 
 
 def _unfit(values: Floats, subject: str) -> str | None:

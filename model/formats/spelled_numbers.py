@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from stochadc.model.arrays import Floats
 
 Cells = NDArray[np.bytes_]
+NUMERALS = b"0123456789+-.,eE"
 
 # SPICE reads "M" as milli and Spectre as mega, so that one is left out rather than guessed.
 _EXPONENTS = {"a": -18, "f": -15, "p": -12, "n": -9, "u": -6, "μ": -6, "m": -3, "": 0, "k": 3, "K": 3, "G": 9, "T": 12}
@@ -70,7 +71,7 @@ def parse_numbers(cells: np.ndarray) -> Floats:
     if (first := _FIXED_POINT.fullmatch(patterns[: cells.itemsize])) and patterns == first[0] * len(cells):
         digits = characters(cells)[:, np.frombuffer(first[0], np.uint8) == ord("0")] - ord("0")
         return digits @ 10.0 ** np.arange(digits.shape[1])[::-1] / 10 ** len(first[1] or "")
-    if only(cells, b"0123456789+-.,eE"):
+    if only(cells, NUMERALS):
         with suppress(ValueError):  # the slow way finds the row
             return np.frombuffer(cells.tobytes().replace(b",", b"."), cells.dtype).astype(float)
     return np.array(list(map(parse_number, texts(cells))), float)
