@@ -27,10 +27,12 @@ DECODE = "decode {preset} {file} -o out.csv"
 CASES = [
     ("Hex text, 128 comparators", "16x8", "words.hex", DECODE),
     ("Hex text, 1024 comparators", "32x32", "words.hex", DECODE),
+    ("Vivado ILA CSV, 128 comparators", "16x8", "words.csv", DECODE),
     ("Packed `.npy`, 1024 comparators", "32x32", "words.npy", DECODE),
     ("CSV of sample and index", "32x32", "index.csv", "calibrate {preset} {file} --sine 0.05 0.925 -o out.json"),
     ("VCD of clock and index", "32x32", "index.vcd", "analyze {file}"),
 ]
+_ILA_HEADER = "Sample in Buffer,Sample in Window,TRIGGER,cmp[{}:0]\nRadix - UNSIGNED,UNSIGNED,UNSIGNED,HEX\n"
 _TEXTS = {
     ".csv": ("sample,index\n", "{0},{1}\n"),
     ".vcd": (
@@ -55,6 +57,10 @@ def write(path: Path, preset: str, periods: int) -> None:
     with path.open("w") as stream:
         if path.suffix == ".hex":
             stream.writelines([words[:, ::-1].tobytes().hex("\n", words.shape[1]) + "\n"] * periods)
+        elif path.stem == "words":
+            stream.write(_ILA_HEADER.format(8 * words.shape[1] - 1))
+            cells = words[:, ::-1].tobytes().hex("\n", words.shape[1]).split() * periods
+            stream.writelines(f"{row},{row},0,{cell}\n" for row, cell in enumerate(cells))
         else:
             header, row = _TEXTS[path.suffix]
             stream.write(header)
