@@ -50,7 +50,9 @@ def compile_program(
         # Hashing after the preprocessor takes in whatever the files include.
         if not succeeds([verilator, "-E", "-P", *files], log):
             raise InputError(f"Verilator cannot read the Verilog: {cause(log)}")
-        cached = cache_folder() / f"{_digest(toolchain, main, top, read_log(log), *_OPTIONS)}.program"
+        # A program that conda's compiler links needs the libraries of that one installation.
+        installation = str(Path(verilator).resolve())
+        cached = cache_folder() / f"{_digest(toolchain, installation, main, top, read_log(log), *_OPTIONS)}.program"
         cached.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(cached.with_suffix(".lock")):
             if not _fetch(cached, program):

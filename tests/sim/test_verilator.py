@@ -34,3 +34,8 @@ def test_programs_are_built_once_for_each_content_even_by_concurrent_runs(tmp_pa
     for file in [*cache.glob("*.program"), *cache.glob("*/verilated_threads.o")]:
         file.write_bytes(file.read_bytes()[:1000])
     assert (result("cut_short", 6), result("mended", 6), len(builds)) == (6, 6, 3)
+
+    (other := tmp_path / "verilator").write_text(f'#!/bin/sh\nexec "{shutil.which("verilator")}" "$@"\n')
+    other.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    assert (result("installed_elsewhere", 6), len(builds)) == (6, 4)
