@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
-from scipy.ndimage import median_filter
+import scipy  # which loads `ndimage` on first use, so that other commands start sooner
 
 from stochadc.model.arrays import Floats
 from stochadc.model.errors import InputError
@@ -123,7 +123,7 @@ class Recognition:
 
 def _ramps_by_crossings(overview: Overview) -> list[Stimulus]:
     """The ramps that the record's crossings suggest. A median filter removes glitches, but bends a fast ramp."""
-    filtered = _ramp_by_crossings(median_filter(overview.values, 5, mode="nearest"), overview.step)
+    filtered = _ramp_by_crossings(scipy.ndimage.median_filter(overview.values, 5, mode="nearest"), overview.step)
     if filtered and filtered.frequency * overview.step <= 1 / _FAST_PERIOD:
         return [filtered]
     return list(filter(None, [_ramp_by_crossings(overview.values, overview.step), filtered]))
