@@ -134,7 +134,12 @@ def selections() -> Rows:
     yield ["n × r, σ/Δv", "`exact`", "`vote`", "`vote`, one level narrower", "`fold`"]
     for array in [(32, 32, 1), (128, 16, 1), (50, 12, 1.7), (16, 64, 0.3), (64, 2, 1)]:
         exact, vote, fold = (plan(*array, select=select) for select in ("exact", "vote", "fold"))
-        cores = exact, vote, plan(*array, select="vote", window=vote.window - 1), fold
+        cores = (
+            exact,
+            vote,
+            plan(*array, select="vote", window=vote.window - 1, stride=min(vote.stride, max(1, vote.window - 2))),
+            fold,
+        )
         yield [name_of(array), *(f"{over_bound(core):.3f} ({core.window})" for core in cores)]
 
 

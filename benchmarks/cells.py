@@ -95,8 +95,9 @@ def headline(cases: list[Case]) -> str:
 def measure(sky130: Path | None) -> dict[str, dict[str, str]]:
     """Markdown for each page's sections. Without SkyWater's Liberty file, that table is left out."""
     main_sizes = [(*size, mhz) for mhz in (200, 400) for size in ((32, 32), (128, 16))]
-    osu = [Case(OSU, *size) for size in (*main_sizes, (47, 27, 200), (100, 13, 400), (20, 12, 200), (8, 8, 200))]
+    odd_sizes = [(47, 27, 200), (30, 33, 400), (100, 13, 400)]
+    osu = [Case(OSU, *size) for size in (*main_sizes, *odd_sizes, (20, 12, 200), (8, 8, 200))]
     sections = {"osu": comparison(osu), "boxes": boxes(osu[:2]), "estimate": estimates(osu)}
     if sky130:
-        sections["sky130"] = comparison([Case(sky130, *size) for size in main_sizes[:3]])
+        sections["sky130"] = comparison([Case(sky130, *size) for size in (*main_sizes, *odd_sizes)])
     return {"docs/chip.md": sections, "README.md": {"headline": headline(osu[:2])}}

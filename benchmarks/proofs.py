@@ -28,6 +28,7 @@ PROOFS: dict[str, Callable[[], Claim]] = {
     "votes, 6 of 32 levels": lambda: datapath.votes_select_live_levels(
         FAMILIES["ecp5"].fabric, steps=26, window=6, redundancy=32, voters=3
     ),
+    "sorted votes, 32 levels": lambda: datapath.sorted_votes_are_steps(FAMILIES["generic"].fabric, levels=32, window=8),
     "core, 8 x 3": lambda: datapath.core_is_plain(array(8, 3, window=4)),
     "valid, 32 x 32": lambda: datapath.valid_keeps_latency("32x32"),
 }

@@ -1,8 +1,8 @@
 """The per-level popcounts `T_i` (eq. 5)."""
 
-from amaranth import Signal
+from amaranth import Signal, Value
 
-from .logic.bits import transpose
+from .logic.bits import inverse, transpose
 from .logic.compressor import compress
 from .logic.fabric import Fabric
 from .logic.heap import Heap, Layout
@@ -15,16 +15,28 @@ class Counts(Stage):
 
     Only `selected` of the levels go on to be summed, so carries are resolved there, and here only as far as that
     saves area. The counts are ready no sooner than `wait` clocks on, when the window's position is known.
+
+    Full adders on inverted bits give inverted results. With `inverted`, in cells, the adders work on those, which
+    undoes the inversion of a comparator's output.
     """
 
     i_bits: Signal
     o_counts: Signal
 
     def __init__(
-        self, fabric: Fabric, *, levels: int, redundancy: int, selected: int, wait: int = 0, start: float = 0
+        self,
+        fabric: Fabric,
+        *,
+        levels: int,
+        redundancy: int,
+        selected: int,
+        wait: int = 0,
+        start: float = 0,
+        inverted: bool = False,
     ) -> None:
         pipeline, i_bits = Pipeline(fabric, start), Signal(levels * redundancy)
-        heap = Heap(Layout((0,) * redundancy, levels), pipeline.hold("bits", transpose(i_bits, levels)))
+        polarity = inverse if inverted else Value.cast
+        heap = Heap(Layout((0,) * redundancy, levels), pipeline.hold("bits", polarity(transpose(i_bits, levels))))
         # A bit that is left costs its share of the selection, or if it is selected, an adder's worth in the sum.
         share = selected / levels
         select_luts, add_luts = (1, 2.2) if fabric.lut_inputs == 4 else (0.33, 1.2)
@@ -34,4 +46,4 @@ class Counts(Stage):
         pipeline.end_box()
         pipeline.time = max(pipeline.time, (wait, 0))
         self.layout = heap.layout
-        super().__init__(pipeline, {"i_bits": i_bits}, {"o_counts": pipeline.fetch(heap.bits)})
+        super().__init__(pipeline, {"i_bits": i_bits}, {"o_counts": polarity(pipeline.fetch(heap.bits))})

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from stochadc.model.spec.backend import BackendSpec
 
-from .logic.cell_costs import CellCosts
+from .logic.cells.costs import CellCosts
 from .logic.fabric import Fabric
 from .logic.liberty import read_liberty
 
@@ -95,10 +95,12 @@ FAMILIES = {
 }
 
 
-def fabric_of(backend: BackendSpec) -> Fabric:
+def fabric_of(backend: BackendSpec, *, active_low: bool = False) -> Fabric:
     fabric = FAMILIES[backend.family].fabric
-    ram_from = {None: fabric.ram_from, "ram": 2, "logic": None}[backend.tables]
+    # The compiler rounds this table so that it takes less logic than its RAMs would stand for.
+    straight = (backend.select, backend.estimator, backend.calibration) == ("vote", "ml", "none")
+    ram_from = {None: None if straight else fabric.ram_from, "ram": 2, "logic": None}[backend.tables]
     if backend.liberty and backend.mhz:
-        cells = CellCosts.of(read_liberty(backend.liberty))
+        cells = CellCosts.of(read_liberty(backend.liberty), active_low=active_low)
         return replace(fabric, depth=cells.depth(backend.mhz), ram_from=ram_from, cells=cells)
     return replace(fabric, depth=backend.logic_depth, ram_from=ram_from)

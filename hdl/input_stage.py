@@ -2,7 +2,7 @@
 
 from amaranth import Signal
 
-from .logic.bits import gather, join, pieces
+from .logic.bits import gather, inverse, join, pieces
 from .logic.fabric import Fabric
 from .logic.pipeline import Pipeline, Stage
 
@@ -25,13 +25,13 @@ class InputStage(Stage):
         held = pipeline.hold("bits", i_bits)
         pipeline.wait_until(stages)
         if fabric.cells:
-            pipeline.spend((not stages) * fabric.cells.input_delay + inverted * fabric.fan_out(4))
+            pipeline.spend((not stages) * fabric.cells.input_delay)
             pipeline.gate_area += masked * width * 1.5 * fabric.cells.nand
         bits = pipeline.fetch(held)
         if reversed:
             bits = gather(bits, range(width)[::-1])
         if inverted:
-            bits = join(~bits[piece] for piece in pieces(width))
+            bits = inverse(bits)
         if masked:
             pipeline.spend(luts=0 if fabric.cells else width)
             bits = join(bits[piece] & i_mask[piece] for piece in pieces(width))

@@ -1,6 +1,7 @@
 # amaranth: UnusedElaboratable=no
 """One lane of the datapath, from comparator bits to the table index."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,7 +11,7 @@ from stochadc.model.compiler import PlanLike, compile_plan
 from stochadc.model.plan import Plan, PrunedCount
 
 from .banking import Banking
-from .banks import Banks, selection_levels
+from .banks import Banks
 from .coarse import Coarse
 from .counts import Counts
 from .families import fabric_of
@@ -19,9 +20,10 @@ from .input_stage import InputStage
 from .logic.bits import gather, transpose
 from .logic.fabric import Fabric
 from .logic.heap import Heap, Layout
+from .logic.lookup import bit_columns
 from .logic.pipeline import Held, Pipeline, Stage, start_of
 from .output_table import OutputTable
-from .position import Position
+from .route import Route
 from .votes import Votes
 from .weighted_sum import WeightedSum, needs_order
 from .window import Window
@@ -53,10 +55,10 @@ class Lane(Stage):
     def __init__(self, source: PlanLike) -> None:
         self._plan = plan = compile_plan(source)
         array, backend = plan.spec.array, plan.spec.backend
-        self._fabric = fabric = _with_spare_flip_flops(plan, fabric_of(backend))
-        # Q's bits come from all over the chip and go to many LUTs, so flip-flops that are spare buy most clock there.
-        can_halve = fabric.depth == 2 and fabric.free_flip_flops >= 2 * fabric_of(backend).free_flip_flops > 0
-        self._coarse_fabric = replace(fabric, depth=1) if can_halve else fabric
+        self._fabric = fabric = _with_spare_flip_flops(plan, fabric_of(backend, active_low=array.inverted))
+        self._can_spare = fabric.depth == 2 and fabric.free_flip_flops >= 2 * fabric_of(backend).free_flip_flops > 0
+        # Each bit of Q goes to many LUTs of the window, so flip-flops that are spare buy most clock there.
+        self._window_fabric = replace(fabric, depth=1) if self._can_spare else fabric
         self._pipeline = pipeline = Pipeline(fabric)
         self.probes: list[Probe] = []
         self.stages: dict[str, Stage] = {}
@@ -94,7 +96,7 @@ class Lane(Stage):
         fabric = fabric_of(self._plan.spec.backend)
         return OutputTable(fabric, self._plan, index_bits=len(self.o_index), start=self.end)
 
-    def _votes(self, bits: Held, levels: range) -> Held:
+    def _votes(self, bits: Held, levels: Sequence[int]) -> Held:
         size, voters = self._plan.redundancy, self._plan.voters
         places = [level * size + voter for level in levels for voter in range(voters)]
         leaders = bits.rewired("voters", gather(bits.copies[0], places))
@@ -106,31 +108,45 @@ class Lane(Stage):
     def _count(self, bits: Held, levels: int, *, wait: int = 0) -> Heap:
         plan = self._plan
         counts = Counts(
-            self._fabric, levels=levels, redundancy=plan.redundancy, selected=plan.window, wait=wait, start=bits.ready
+            self._fabric,
+            levels=levels,
+            redundancy=plan.redundancy,
+            selected=plan.window,
+            wait=wait,
+            start=bits.ready,
+            inverted=self._are_inverted(levels),
         )
         return Heap(counts.layout, self._add("counts", counts, i_bits=bits)[0])
+
+    def _are_inverted(self, levels: int) -> bool:
+        """Whether so many levels are all of them, as they come from inverting comparators, in cells."""
+        return levels == self._plan.levels and bool(self._fabric.cells and self._fabric.cells.active_low)
 
     def _for_the_sum(self, bits: Held) -> Heap:
         """A window's bits, counted level by level unless one tree over all of them is better."""
         plan = self._plan
-        if np.ptp(plan.weights) or len(plan.weights) > 1 or (plan.positions == 1 and not self._fabric.cells):
+        whole = plan.positions == 1 and (not self._fabric.cells or self._are_inverted(plan.window))
+        if whole or np.ptp(plan.weights) or len(plan.weights) > 1:
             return self._count(bits, plan.window)
         return Heap(Layout((0,) * plan.redundancy, plan.window), _transposed(bits, plan.window))
 
     def _banks(self, steps: Held, bits: Held) -> Banks:
         plan = self._plan
         size, start = len(bits.copies[0]) // plan.levels, start_of(steps, bits)
-        return Banks(self._fabric, levels=plan.levels, window=plan.window, size=size, start=start)
+        return Banks(self._fabric, levels=plan.levels, window=plan.window, size=size, stride=plan.stride, start=start)
 
     def _select_by_steps(self, bits: Held) -> tuple[Heap, Heap]:
         """The window's lowest level and its bits, as `select = "vote"` finds them without `Q`."""
-        plan, lowest = self._plan, self._plan.window // 2
-        steps = self._votes(bits, range(lowest, lowest + plan.positions - 1))
-        first = Heap(Layout((0,) * (plan.positions - 1)), steps)
+        plan = self._plan
+        levels, moves = np.unique(plan.step_levels, return_counts=True)
+        steps = self._votes(bits, levels.tolist())
+        # A vote counts for as many levels as it moves the window.
+        votes, columns = (axis.tolist() for axis in np.nonzero(bit_columns(moves, plan.stride.bit_length())))
+        first = Heap(Layout(tuple(columns)), steps.rewired("moves", gather(steps.copies[0], votes)))
         # The steps join the sum just as they are, unless they have yet to be multiplied or looked up.
         if not plan.absolute or plan.redundancy.bit_count() > 1:
-            adder = Coarse(self._fabric, levels=plan.positions - 1, start=steps.ready)
-            first = Heap.binary(self._add("coarse", adder, i_bits=steps)[0])
+            adder = Coarse(self._fabric, levels=len(votes), columns=first.layout.columns, start=steps.ready)
+            first = Heap.binary(self._add("coarse", adder, i_bits=first.bits)[0])
         [live] = self._add("banks", self._banks(steps, bits), i_steps=steps, i_bits=bits)
         return self._probe("first", first), self._probe("counts", self._for_the_sum(live))
 
@@ -140,8 +156,8 @@ class Lane(Stage):
         counted = plan.window if plan.fold else plan.levels
         votes = self._votes(bits, range(plan.levels))
         # The counts wait for Q in registers, which matters unless those are spare.
-        waiting_bits = counted * plan.redundancy.bit_length() if self._coarse_fabric is fabric else 0
-        adder = Coarse(self._coarse_fabric, levels=plan.levels, waiting_bits=waiting_bits, start=votes.ready)
+        waiting_bits = 0 if self._can_spare else counted * plan.redundancy.bit_length()
+        adder = Coarse(fabric, levels=plan.levels, waiting_bits=waiting_bits, start=votes.ready)
         coarse, rough = self._add("coarse", adder, i_bits=votes)
         self._probe("coarse", Heap.binary(coarse))
         banking = Banking(
@@ -151,46 +167,44 @@ class Lane(Stage):
             fold = Fold(fabric, levels=plan.levels, redundancy=plan.redundancy, window=counted, start=bits.ready)
             [bits] = self._add("fold", fold, i_bits=bits)
         if fabric.cells and not plan.fold:
-            first, window = self._select_with_gates(banking, coarse, bits)
+            route = Route.cheapest(fabric, banking, plan.redundancy, votes=votes.time, coarse=adder)
+            first, window = self._select_with_gates(route, votes, coarse, bits)
             if banking.in_order:
                 first, window = self._window(replace(banking, banked=True), coarse, rough, window)
         else:
-            wait = 0 if fabric.cells else max(0, coarse.cycle + banking.lead(self._coarse_fabric) - bits.cycle)
+            wait = 0 if fabric.cells or self._can_spare else max(0, coarse.cycle + banking.lead(fabric) - bits.cycle)
             counts = self._probe("counts", self._count(bits, counted, wait=wait))
             first, window = self._window(banking, coarse, rough, counts)
         return self._probe("first", first), self._probe("window", window, bank_order=not banking.in_order)
 
     def _window(self, banking: Banking, coarse: Held, rough: Held, counts: Heap) -> tuple[Heap, Heap]:
-        early = counts.bits.earlier(banking.lead(self._coarse_fabric))
+        early = counts.bits.earlier(banking.lead(self._window_fabric))
         redundancy, start = self._plan.redundancy, start_of(coarse, early)
-        box = Window(self._coarse_fabric, banking, counts.layout, redundancy=redundancy, start=start)
+        box = Window(self._window_fabric, banking, counts.layout, redundancy=redundancy, start=start)
         first, window = self._add("window", box, i_coarse=coarse, i_rough=rough, i_counts=early)
         return Heap.binary(first), Heap(box.layout, window)
 
-    def _select_with_gates(self, banking: Banking, coarse: Held, bits: Held) -> tuple[Heap, Heap]:
+    def _select_with_gates(self, route: Route, votes: Held, coarse: Held, bits: Held) -> tuple[Heap, Heap]:
         """In cells, selecting a bit costs a fifth of counting it, but keeping it for a clock nearly as much.
 
-        So the bits themselves are selected if `Q` is ready within their clock, and else their counts.
+        So the bits themselves are selected if the steps are ready within their clock. If not, every level is counted
+        for as long as the steps take.
         """
-        now, afresh = (Position(self._fabric, banking, start=start) for start in (coarse.ready, 0))
-        if self._crosses_a_clock(now) and not self._crosses_a_clock(afresh):
-            # Q has fewer bits to keep than anything that is decoded from it.
-            self._pipeline.cycle = coarse.cycle + 1
-            now, coarse = afresh, Held("coarse", coarse.cycle + 1, [self._pipeline.fetch(coarse)])
-        first, steps = self._add("position", now, i_coarse=coarse)
-        if steps.cycle == bits.cycle and not self._crosses_a_clock(now):
+        self._pipeline.cycle = route.decoding
+        if route.decoding > coarse.cycle:
+            coarse = Held("coarse", route.decoding, [self._pipeline.fetch(coarse)])
+        first, steps = self._add("position", route.position, i_coarse=coarse)
+        if route.sorter:
+            [steps] = self._add("sorted_votes", route.sorter, i_votes=votes)
+        due = route.selecting - bits.cycle
+        if not due:
             banks = self._banks(steps, bits)
             return Heap.binary(first), self._for_the_sum(self._add("banks", banks, i_steps=steps, i_bits=bits)[0])
-        counts = self._probe("counts", self._count(bits, banking.levels))
+        counts = self._probe("counts", self._count(bits, self._plan.levels, wait=due))
         by_level = _transposed(counts.bits, len(counts.layout.columns))
         [live] = self._add("banks", self._banks(steps, by_level), i_steps=steps, i_bits=by_level)
-        layout = replace(counts.layout, channels=banking.window)
-        return Heap.binary(first), Heap(layout, _transposed(live, banking.window))
-
-    def _crosses_a_clock(self, position: Position) -> bool:
-        """Whether a register would come between `Q` and the first gates that select by it."""
-        selected = position.end + selection_levels(self._fabric, self._plan.redundancy)
-        return position.latency > 0 or selected > self._fabric.depth
+        layout = replace(counts.layout, channels=self._plan.window)
+        return Heap.binary(first), Heap(layout, _transposed(live, layout.channels))
 
     def _sum(self, window: Heap, first: Heap) -> Held:
         lag = max(0, first.bits.cycle - window.bits.cycle)

@@ -6,7 +6,7 @@ from amaranth import Cat, Const, Signal, Value
 from stochadc.model.plan import AbsoluteTable, Linear, Plan, PrunedCount, RelativeTable
 
 from .logic.bits import choose
-from .logic.cell_costs import GATES_PER_LEVEL
+from .logic.cells.costs import GATES_PER_LEVEL
 from .logic.compressor import add_up, combine
 from .logic.fabric import Fabric
 from .logic.heap import Heap

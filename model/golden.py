@@ -11,7 +11,7 @@ from . import packed
 from .arrays import Bools, Ints, chunks
 from .compiler import PlanLike, compile_plan
 from .errors import InputError
-from .packed import Limbs
+from .packed import Fields, Limbs
 from .plan import AbsoluteTable, Plan, PrunedCount, RelativeTable
 from .words import Words, pack, reorient, word_bytes
 
@@ -46,8 +46,9 @@ def trace(source: PlanLike, bits: Words | Bools) -> Trace:
     plan = compile_plan(source)
     plain = input_stage(plan, bits)
     if plan.selects_by_steps:
-        above = steps(plan, votes(plan, plain))
-        return trace_counts(plan, live_counts(plan, plain, above), above.sum(axis=1) + plan.window // 2)
+        levels = packed.split(plain, plan.levels, plan.redundancy)
+        above = steps(plan, votes(plan, levels))
+        return trace_counts(plan, live_counts(plan, levels, above), packed.true_in_rows(above) + plan.window // 2)
     counted = counts(plan, fold(plan, plain), plan.window) if plan.fold else counts(plan, plain, plan.levels)
     return trace_counts(plan, counted, coarse(plan, plain))
 
@@ -84,13 +85,13 @@ def counts(plan: Plan, bits: Limbs, levels: int) -> Ints:
 def coarse(plan: Plan, bits: Limbs) -> Ints:
     """`Q` (§4.1): how many levels vote high. The paper's vote is the level's first comparator."""
     if plan.voters > 1:
-        return votes(plan, bits).sum(axis=1)
+        return packed.true_in_rows(votes(plan, packed.split(bits, plan.levels, plan.redundancy)))
     return packed.ones_among(bits, range(0, plan.comparators, plan.redundancy))
 
 
-def votes(plan: Plan, bits: Limbs) -> Bools:
+def votes(plan: Plan, levels: Fields) -> Bools:
     """Each level's vote: the majority of its first `voters` comparators."""
-    return packed.ones_at_starts(bits, plan.levels, plan.redundancy, plan.voters) > plan.voters // 2
+    return packed.ones_at_starts(levels, plan.voters) > plan.voters // 2
 
 
 def first_level(plan: Plan, coarse: Ints) -> Ints:
@@ -104,18 +105,18 @@ def fold(plan: Plan, bits: Limbs) -> Limbs:
 
 
 def steps(plan: Plan, votes: Bools) -> Bools:
-    """Step `p` says that the window has moved above level `p`. It is the vote half a window higher."""
-    return votes[:, plan.window // 2 :][:, : plan.positions - 1]
+    """Step `p` says that the window has moved above level `p`. It is a vote about half a window higher."""
+    return votes.T[plan.step_levels].T
 
 
-def live_counts(plan: Plan, bits: Limbs, steps: Bools) -> Ints:
+def live_counts(plan: Plan, levels: Fields, steps: Bools) -> Ints:
     """The count of each bank, which is the OR of its live levels.
 
     Level `i` is live when the window has moved above level `i - n′` and not above level `i`.
     """
     beyond = np.ones((plan.window, len(steps)), bool)
     reached, passed = np.concatenate([beyond, steps.T]).T, np.concatenate([steps.T, ~beyond]).T
-    return packed.or_of_fields(bits, plan.redundancy, reached & ~passed, plan.window)
+    return packed.or_of_fields(levels, plan.redundancy, reached & ~passed, plan.window)
 
 
 def window(plan: Plan, counts: Ints, first: Ints) -> Ints:

@@ -12,6 +12,7 @@ from .arrays import Bools, Ints, chunks
 from .words import Words, pack
 
 Limbs = NDArray[np.uint64]  # [samples, limbs]: each sample's bits as machine words, least significant first
+Fields = NDArray[np.unsignedinteger]  # [fields, limbs, samples], in short limbs if the fields are short
 
 _MASK_LIMBS = 15_000  # masked at a time, so that the result stays in the cache
 
@@ -30,9 +31,21 @@ def from_words(words: Words, width: int) -> Limbs:
     return limbs
 
 
-def ones_at_starts(bits: Limbs, fields: int, width: int, lowest: int) -> Ints:
-    """`[samples, fields]`: the ones among the `lowest` bits, at most 8, of each `width` bits."""
-    return np.bitwise_count(_narrow_fields(bits, width, fields)[:, 0] & (1 << lowest) - 1).T
+def split(bits: Limbs, fields: int, width: int) -> Fields:
+    """So many fields of `width` bits, from the lowest. What lies above `width` in each is arbitrary."""
+    if width in (8, 16, 32, 64):
+        return np.ascontiguousarray(np.ascontiguousarray(bits, "<u8").view(f"<u{width // 8}").T[:fields, None])
+    return _fields(bits, width, width * fields)
+
+
+def ones_at_starts(fields: Fields, lowest: int) -> Ints:
+    """`[samples, fields]`: the ones among each field's `lowest` bits, at most 8."""
+    return np.bitwise_count(fields[:, 0].astype(np.uint8) & (1 << lowest) - 1).T
+
+
+def true_in_rows(flags: Bools) -> Ints:
+    """Sums of fewer than 2¹⁶ flags, which NumPy adds several times faster in short integers."""
+    return flags.view(np.uint8).sum(axis=1, dtype=np.uint16).astype(np.intp)
 
 
 def xor_of_fields(bits: Limbs, width: int, total: int) -> Limbs:
@@ -40,19 +53,12 @@ def xor_of_fields(bits: Limbs, width: int, total: int) -> Limbs:
     return np.bitwise_xor.reduce(_fields(bits, width, total), axis=0).T
 
 
-def or_of_fields(bits: Limbs, width: int, kept: Bools, period: int) -> Ints:
+def or_of_fields(fields: Fields, width: int, kept: Bools, period: int) -> Ints:
     """The ones in each OR of the `width`-bit fields that are `period` apart and `kept`, `[samples, fields]`."""
-    fields = _narrow_fields(bits, width, kept.shape[1]) * kept.T[:, None]
+    fields = fields * kept.T[:, None]
     merged = np.stack([np.bitwise_or.reduce(fields[start::period], axis=0) for start in range(period)])
     merged[:, -1] <<= -width % (8 * merged.itemsize)
     return np.bitwise_count(merged).sum(axis=1, dtype=np.int32).T
-
-
-def _narrow_fields(bits: Limbs, width: int, fields: int) -> Ints:
-    """As `_fields`, but in the narrowest integers where the fields are whole ones."""
-    if width not in (8, 16, 32, 64):
-        return _fields(bits, width, width * fields)
-    return np.ascontiguousarray(np.ascontiguousarray(bits, "<u8").view(f"<u{width // 8}").T[:fields, None])
 
 
 def _fields(bits: Limbs, width: int, total: int) -> Limbs:

@@ -59,6 +59,7 @@ class Plan:
     weights: Ints  # the η′ₖ(x₀) table: [1, window], or [positions, window] when the rows differ
     output: AbsoluteTable | RelativeTable | Linear
     code_bits: int
+    stride: int = 1  # the levels by which a vote moves the window
 
     def __post_init__(self) -> None:
         for constants in (self.weights, *vars(self.output).values()):
@@ -68,9 +69,14 @@ class Plan:
     def __repr__(self) -> str:
         backend = self.spec.backend
         return (
-            f"<Plan {self.levels} x {self.redundancy}: {backend.estimator}, window {self.window} ({backend.select}), "
+            f"<Plan {self.levels} x {self.redundancy}: {backend.estimator}, {self.selection}, "
             f"{self.code_bits}-bit code>"
         )
+
+    @property
+    def selection(self) -> str:
+        """The window and how it is selected, in words."""
+        return f"window {self.window} ({self.spec.backend.select}{f', stride {self.stride}' * (self.stride > 1)})"
 
     @property
     def levels(self) -> int:
@@ -97,6 +103,11 @@ class Plan:
         return self.levels - self.window + 1
 
     @property
+    def centred_window(self) -> int:
+        """The window that would do as well if it moved a level at a time."""
+        return self.window - self.stride + 1
+
+    @property
     def fold(self) -> bool:
         return self.spec.backend.select == "fold"
 
@@ -114,6 +125,15 @@ class Plan:
         added up to `Q`, and `Q` picks the window.
         """
         return self.voters > 1 and self.weights.shape[0] == 1 and not np.ptp(self.weights)
+
+    @cached_property
+    def step_levels(self) -> Ints:
+        """For each step of the window up the ladder, the level whose vote takes it.
+
+        `stride` steps share a vote, which lies midway between the window's centres before and after them.
+        """
+        before = np.arange(self.positions - 1) // self.stride * self.stride
+        return (before + np.minimum(before + self.stride, self.positions - 1) + self.window - 1) // 2
 
     @property
     def absolute(self) -> bool:
@@ -169,5 +189,5 @@ class Plan:
         constants = [self.weights, *(output | vars(self.output)).values(), self.code_bits]
         facts = [self.levels, self.redundancy, array.inverted, array.reversed, self.fold, *constants]
         if self.spec.backend.select == "vote":
-            facts.append(self.voters)
+            facts += [self.voters] + [self.stride] * (self.stride > 1)
         return hashlib.sha256(repr([np.asarray(fact).tolist() for fact in facts]).encode()).hexdigest()

@@ -100,7 +100,9 @@ def window_curves(plan: Plan, seed: int) -> Curves:
     scales = np.array([0.5, 0.625, 0.75, 0.875, 1, 1.25, 1.5, 2])
     windows = np.unique(np.clip(np.rint(plan.window * scales), 1, plan.levels)).astype(int)
     curves = {
-        select: _rms_curve(plan, seed, {size: way | {"backend.window": int(size)} for size in windows})
+        select: _rms_curve(
+            plan, seed, {size: way | {"backend.window": int(size), "backend.stride": None} for size in windows}
+        )
         for select, way in _selections(plan).items()
     }
     return curves | _bound(plan.ladder, lambda: Curve(windows[[0, -1]] * 1.0, np.full(2, _rms_bound(plan.ladder))))
@@ -109,7 +111,7 @@ def window_curves(plan: Plan, seed: int) -> Curves:
 def redundancy_curves(plan: Plan, seed: int) -> Curves:
     """The rms error in volts against `r`, each with its default window and code width."""
     sizes = np.unique(np.clip(np.rint(plan.redundancy * 2.0 ** np.arange(-3, 4)), 1, MAX_COMPARATORS // plan.levels))
-    defaults = {"backend.window": None, "backend.code_bits": None, "backend.lanes": None}
+    defaults = dict.fromkeys(["backend.window", "backend.stride", "backend.code_bits", "backend.lanes"])
     unpinned = replace(plan, spec=plan.spec.model_copy(update={"board": None}))
     curve = _rms_curve(unpinned, seed, {size: {"array.redundancy": int(size), **defaults} for size in sizes})
     bound = _bound(plan.ladder, lambda: Curve(sizes, _rms_bound(plan.ladder) * np.sqrt(plan.redundancy / sizes)))
@@ -227,7 +229,8 @@ def rounding_cost(plan: Plan, samples: int, seed: int) -> float:
 def _selections(plan: Plan) -> dict[str, dict[str, Any]]:
     """The changes to the spec that give each way of selecting the window."""
     return {
-        select: {"backend.select": select, "backend.voters": plan.spec.backend.voters if select == "vote" else None}
+        select: {"backend.select": select}
+        | ({} if select == "vote" else {"backend.voters": None, "backend.stride": None})
         for select in ("exact", "vote", "fold")
     }
 

@@ -8,7 +8,7 @@ from stochadc.model.arrays import Ints
 from stochadc.model.golden import Trace
 from stochadc.model.plan import Plan
 
-from .reach import reachable_entries
+from .reach import reachable_entries, reachable_positions
 
 _REQUIRED = {
     "window_positions": "window positions",
@@ -25,11 +25,11 @@ class Coverage:
     """Taken from the golden model's stages. A case counts once every lane has met it."""
 
     def __init__(self, plan: Plan, ports: Sequence[str] = ()) -> None:
-        self._plan, self._reachable = plan, reachable_entries(plan)
+        self._plan = plan
+        self._reachable = {"window_positions": reachable_positions(plan), "table_entries": reachable_entries(plan)}
         self.ports, self.idle_ports = ports, list(ports)  # those of calibration; those that have been zero throughout
         sizes = {
-            "window_positions": plan.positions,
-            "table_entries": len(self._reachable),
+            **{name: len(reachable) for name, reachable in self._reachable.items()},
             "empty_levels": plan.levels,
             "full_levels": plan.levels,
             "clipped_ends": 2,
@@ -74,10 +74,8 @@ class Coverage:
         return {**cases, "idle_clocks": self.idle_clocks, "resets": self.resets}
 
     def _tallies(self) -> dict[str, tuple[int, int]]:
-        totals = {name: seen.shape[1] for name, seen in self._seen.items()}
-        totals["table_entries"] = int(self._reachable.sum())
-        seen = self._seen | {"table_entries": self._seen["table_entries"] & self._reachable}
-        tallies = {name: (int(seen[name].all(axis=0).sum()), total) for name, total in totals.items()}
+        cases = {name: seen[:, self._reachable.get(name, slice(None))] for name, seen in self._seen.items()}
+        tallies = {name: (int(seen.all(axis=0).sum()), seen.shape[1]) for name, seen in cases.items()}
         return tallies | ({"ports": (len(self.ports) - len(self.idle_ports), len(self.ports))} if self.ports else {})
 
     def gaps(self) -> list[str]:

@@ -13,7 +13,7 @@ from stochadc.model.chip import Chip
 from stochadc.model.plan import Plan, PrunedCount
 from stochadc.model.words import Words, pack, reorient, unpack, word_bytes
 
-from .reach import Sums, reachable_entries
+from .reach import Sums, reachable_entries, reachable_positions
 
 _SUMS_WITHOUT_TABLE = 4096
 _RANDOM_PLACES = 4  # tries at a window position where an entry is not clipped
@@ -42,7 +42,7 @@ class Patterns:
 
     def directed(self) -> list[Directed]:
         plan = self._plan
-        targets = np.flatnonzero(reachable_entries(plan))
+        targets, places = np.flatnonzero(reachable_entries(plan)), np.flatnonzero(reachable_positions(plan))
         if not plan.table_size:
             targets = np.arange(_SUMS_WITHOUT_TABLE + 1) * plan.max_sum // _SUMS_WITHOUT_TABLE
         return [
@@ -50,7 +50,7 @@ class Patterns:
             Directed(2 * plan.comparators, self.single_bit, 0.04),
             Directed(plan.levels + 1, self.window_position, 0.1, passes=2),
             Directed(2 * plan.positions, self.extreme_window, 0.08),
-            Directed(plan.positions, self.clean_window, 0.06, required=True),
+            Directed(len(places), lambda case: self.clean_window(places[case]), 0.06, required=True),
             Directed(len(targets), lambda case: self.table_index(targets[case]), 0.45, 4, bool(plan.table_size)),
         ]
 

@@ -1,9 +1,14 @@
-"""Which table entries some comparator word reaches, and the counts that reach them."""
+"""Which window positions and table entries some comparator word reaches, and the counts that reach them."""
 
 import numpy as np
 
 from stochadc.model.arrays import Bools, Ints
 from stochadc.model.plan import Plan, PrunedCount, RelativeTable
+
+
+def reachable_positions(plan: Plan) -> Bools:
+    """Where votes that are in order leave the window."""
+    return (np.arange(plan.positions) % plan.stride == 0) | (np.arange(plan.positions) == plan.positions - 1)
 
 
 def reachable_entries(plan: Plan) -> Bools:

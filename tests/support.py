@@ -45,6 +45,9 @@ def specs(draw, max_levels=24, max_redundancy=20):
     weights = draw(st.sampled_from([None, "unit"] if uneven and estimator == "ml" else [None, "unit", "likelihood"]))
     redundancy, select = draw(st.integers(1, max_redundancy)), draw(st.sampled_from(["exact", "fold", "vote", "vote"]))
     voters = st.sampled_from([None, *range(1, min(redundancy, 7) + 1, 2)])
+    window, voting = draw(st.none() | st.integers(1, count)), {"voters": draw(voters)} if select == "vote" else {}
+    if (voting.get("voters") or 1) > 1 and estimator == "ml" and weights != "likelihood":
+        voting["stride"] = draw(st.none() | st.integers(1, max(1, (window or 9) - 1)))
     return make_spec(
         [level + 0.3 * (level % 3) for level in range(count)] if uneven else count,
         redundancy,
@@ -55,9 +58,9 @@ def specs(draw, max_levels=24, max_redundancy=20):
             "range": draw(st.sampled_from([None, None, (-9.0, count + 9.0), (0.0, count / 2)])),
         },
         offsets={"distribution": draw(st.sampled_from(["normal", "logistic", "laplace", "uniform"]))},
-        window=draw(st.none() | st.integers(1, count)),
+        window=window,
         select=select,
-        **({"voters": draw(voters)} if select == "vote" else {}),
+        **voting,
         estimator=estimator,
         weights=weights,
         weight_bits=draw(st.none() | st.integers(2, 5)) if weights == "likelihood" else None,

@@ -38,6 +38,7 @@ def manifest_of(core: Core, top: str) -> dict[str, Any]:
         "levels": plan.levels,
         "redundancy": plan.redundancy,
         "window": plan.window,
+        "stride": plan.stride,
         "index": "absolute" if plan.absolute else "relative",
         "slopes": [[float(f"{slope:.6g}") for slope in row] for row in slope_table(plan.ladder, plan.window)],
         "weights": plan.weights.tolist(),

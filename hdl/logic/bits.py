@@ -21,6 +21,10 @@ def pieces(width: int) -> list[slice]:
     return [slice(start, start + _WIDEST_CELL) for start in range(0, width, _WIDEST_CELL)]
 
 
+def inverse(value: Value) -> Value:
+    return join(~value[piece] for piece in pieces(len(value)))
+
+
 def gather(value: Value, positions: Sequence[int], width: int = 1) -> Value:
     """The `width`-bit fields of `value` at these positions, with neighbours taken as one slice."""
     runs: list[list[int]] = []
@@ -45,6 +49,13 @@ def transpose(value: Value, rows: int) -> Value:
 def spread(bit: Value, width: int) -> Value:
     """`width` copies of a bit, as one operator, which simulates faster than a concatenation."""
     return (bit.as_signed() | Const(0, width))[:width]
+
+
+def any_of(words: Sequence[Value]) -> Value:
+    """Their OR, two by two, which synthesis maps to AND-OR cells. From a chain it makes a quarter more area."""
+    while len(words) > 1:
+        words = [words[k] | words[k + 1] if k + 1 < len(words) else words[k] for k in range(0, len(words), 2)]
+    return words[0]
 
 
 def choose(select: Value, one: Value, zero: Value) -> Value:

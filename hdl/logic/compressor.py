@@ -49,7 +49,7 @@ def add_up(pipeline: Pipeline, name: str, heap: Heap, *, width: int, waiting_bit
 def partial_sums(pipeline: Pipeline, name: str, heap: Heap, *, width: int, waiting_bits: int = 0) -> list[Heap]:
     """The heap before and after each layer of its tree. The last has no more than one bit of each weight."""
     if cells := pipeline.fabric.cells:
-        return [heap, adder_tree(pipeline, cells, name, heap, width=width, to_binary=True)]
+        return [heap, adder_tree(pipeline, cells, name, heap, width=width, to_binary=True, waiting_bits=waiting_bits)]
     if ones := [column for column in range(width) if heap.layout.offset >> column & 1]:
         bits = Cat(pipeline.fetch(heap.bits), ~Const(0, len(ones)))
         held = pipeline.hold(f"{name}_offset", bits, ones=(1 << len(bits)) - (1 << heap.layout.width))

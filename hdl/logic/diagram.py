@@ -35,7 +35,11 @@ class Level:
         """In levels of logic. The `first` of a table, or of a clock, waits for the address to reach all its nodes."""
         if not fabric.cells:
             return 2 if self.luts > _WIDE else 1
-        return min(1.0, _CHOICE_LEVELS * len(self.decisions)) + first * fabric.fan_out(2 * self.luts)
+        return min(1.0, _CHOICE_LEVELS * len(self.decisions)) + first * self.spreading(fabric)
+
+    def spreading(self, fabric: Fabric) -> float:
+        """The time that an address bit takes to reach all the nodes."""
+        return fabric.fan_out(2 * self.luts)
 
 
 @dataclass(frozen=True)

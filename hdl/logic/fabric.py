@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from .cell_costs import GATES_PER_LEVEL, CellCosts
+from .cells.costs import GATES_PER_LEVEL, CellCosts
 
 
 @dataclass(frozen=True, kw_only=True)

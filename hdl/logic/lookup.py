@@ -1,6 +1,8 @@
 # amaranth: UnusedElaboratable=no
 """Constant tables, in pipelined logic or in block RAM."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from amaranth import Cat, Const, Module, Value
 from amaranth.lib.memory import Memory
@@ -26,8 +28,13 @@ def lookup(pipeline: Pipeline, name: str, address: Held, rows: Bools) -> Held:
     return (_ram_lookup if in_ram else logic_lookup)(pipeline, name, address, rows)
 
 
-def logic_lookup(pipeline: Pipeline, name: str, address: Held, rows: Bools, used: slice = slice(None)) -> Held:
-    """`rows[address]` in gates, with no memory for a flow to initialize. Rows that are not `used` give anything."""
+def logic_lookup(
+    pipeline: Pipeline, name: str, address: Held, rows: Bools, used: slice = slice(None), ready: Sequence[float] = ()
+) -> Held:
+    """`rows[address]` in gates, with no memory for a flow to initialize. Rows that are not `used` give anything.
+
+    The low address bits are used first. With `ready`, the time of each bit, that starts before the high ones come.
+    """
     diagram = diagram_of(rows, pipeline.fabric.lut_inputs, used)
     nodes = pipeline.hold(f"{name}_constants", Cat())
 
@@ -35,7 +42,10 @@ def logic_lookup(pipeline: Pipeline, name: str, address: Held, rows: Bools, used
         return place.wire(f"{name}_nodes", Cat(Const(0b10, 2), pipeline.fetch(nodes)))
 
     for number, level in enumerate(diagram.levels):
-        first = number == 0 or not pipeline.has_room(level.delay(pipeline.fabric, first=False))
+        if ready:
+            buffered = max(ready[decision.bit] for decision in level.decisions) + level.spreading(pipeline.fabric)
+            pipeline.time = max(pipeline.time, (address.cycle, buffered))
+        first = (number == 0 and not ready) or not pipeline.has_room(level.delay(pipeline.fabric, first=False))
         pipeline.spend(level.delay(pipeline.fabric, first=first), luts=level.luts)
         place = pipeline.lut_level(f"{name}_level{number}")
         for decision in level.decisions:

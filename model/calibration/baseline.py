@@ -28,7 +28,7 @@ class Baseline:
         forecast = Forecast.of(plan)
         self.plan, self.ladder = plan, plan.ladder
         self.table = forecast.count_table
-        self.error = forecast.absolute_error(plan.window)
+        self.error = forecast.absolute_error(plan.centred_window)
 
     @cached_property
     def best_error(self) -> float:

@@ -83,7 +83,7 @@ def _from_version_1(content: dict[str, Any]) -> dict[str, Any]:
 def apply_calibration(spec: SpecLike, calibration: CalibrationLike) -> Plan:
     """The plan that holds this chip's table or mask. A calibration made for another array is refused.
 
-    Where the spec leaves the window or the voters open, the plan and its `spec` have those of the calibration.
+    Where the spec leaves the window, stride or voters open, the plan and its `spec` have those of the calibration.
     """
     learned, spec = load_calibration(calibration), load_spec(spec)
     label = "the calibration" if learned is calibration else str(calibration)
@@ -107,14 +107,15 @@ def starting_plan(spec: Spec, learned: Calibration) -> Plan:
 
 
 def as_built(spec: Spec, learned: Calibration) -> Spec:
-    """The spec, with the calibrated chip's own window and voters in place of today's defaults."""
+    """The spec, with the calibrated chip's own window, stride and voters in place of today's defaults."""
     made_for, backend, changes = learned.made_for, spec.backend, {}
     if backend.calibration == "prune":
         return spec
     if backend.window is None and 1 <= made_for.window <= spec.array.level_count:
         changes["backend.window"] = made_for.window
-    if backend.select == made_for.select == "vote" and backend.voters is None:
-        changes["backend.voters"] = made_for.voters
+    if backend.select == made_for.select == "vote":
+        changes["backend.voters"] = backend.voters or made_for.voters
+        changes["backend.stride"] = backend.stride or made_for.stride
     return load_spec(spec, changes)
 
 

@@ -5,7 +5,7 @@ from abc import abstractmethod
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 
 from stochadc.model.arrays import Bools, Floats
 from stochadc.model.compiler import PlanLike, compile_plan, with_table
@@ -24,7 +24,7 @@ InputShape = Literal["ramp", "sine", "uniform", "shifted", "live"]
 _SOURCES = {"uniform": "an even spread", "shifted": "two shifted records", "live": "a live signal"}
 _INDEX_KEYS = (
     *("array.redundancy", "array.inverted", "array.reversed"),
-    *("backend.select", "backend.window", "backend.voters"),
+    *("backend.select", "backend.window", "backend.voters", "backend.stride"),
 )
 
 
@@ -42,6 +42,11 @@ class IndexDefinition(_Frozen):
     window: int
     select: Selection
     voters: int
+    stride: int = 1
+
+    @model_serializer(mode="wrap")
+    def _without_a_stride_of_one(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {key: value for key, value in serialize(self).items() if (key, value) != ("stride", 1)}
 
     @classmethod
     def of(cls, plan: Plan) -> Self:
@@ -54,6 +59,7 @@ class IndexDefinition(_Frozen):
             window=plan.window,
             select=plan.spec.backend.select,
             voters=plan.voters,
+            stride=plan.stride,
         )
 
     def difference(self, other: "IndexDefinition", unit: str) -> str | None:

@@ -8,7 +8,7 @@ from stochadc.model.spec import Spec
 from stochadc.model.statistics.ladder import Ladder
 
 from .forecast import Forecast
-from .sizing import calibrated_error, choose_code_bits, choose_window, spare_rounding
+from .sizing import calibrated_error, choose_code_bits, choose_stride, choose_window, spare_rounding
 from .straight_table import straightened
 
 
@@ -32,8 +32,10 @@ def absolute_plan(spec: Spec, forecast: Forecast, *, calibrated: bool) -> Plan:
 
 
 def counting_plan(spec: Spec, ladder: Ladder, window: int, output: AbsoluteTable, code_bits: int) -> Plan:
-    """A plan whose weights are all ones."""
-    return Plan(spec=spec, ladder=ladder, weights=np.ones((1, window), np.int64), output=output, code_bits=code_bits)
+    """A plan whose weights are all ones. Its window is wider than this centred one if it moves in strides."""
+    stride = min(choose_stride(spec, window), spec.array.level_count - window + 1)
+    weights = np.ones((1, window + stride - 1), np.int64)
+    return Plan(spec=spec, ladder=ladder, weights=weights, output=output, code_bits=code_bits, stride=stride)
 
 
 def rounded_table(ladder: Ladder, code_bits: int, index_volts: Floats) -> AbsoluteTable:

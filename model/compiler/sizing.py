@@ -1,4 +1,4 @@
-"""The default window and code width: the smallest that add little to the error."""
+"""The default window, stride and code width: the cheapest that add little to the error."""
 
 from bisect import bisect_left
 from collections.abc import Callable
@@ -9,6 +9,7 @@ import numpy as np
 from scipy import special
 
 from stochadc.model.spec import Spec
+from stochadc.model.spec.backend import MAX_STRIDE
 from stochadc.model.spec.fields import MAX_CODE_BITS
 from stochadc.model.statistics.ladder import Ladder
 from stochadc.model.statistics.laws import TAIL_SIGMAS
@@ -51,12 +52,14 @@ _CLEARLY_WORSE = 1.1
 # What one dead voter of several may add to the mean square error. That is nothing on most chips and much on a few: at
 # this mean, about three simulated chips in a hundred have any voter whose loss would cost half a bit.
 _WEAK_VOTE_BUDGET = 0.003
+# A vote's majority gate and its adder, in units of the adder that each bit of the window takes.
+_VOTE_COST = 1.7
 
 
 def smallest_window(spec: Spec, forecast: Forecast, error: Error, allowance: Callable[[float], float]) -> int:
     """The spec's window, or the smallest one that costs little beside a window over every undecided level."""
-    if spec.backend.window:
-        return spec.backend.window
+    if given := spec.backend.centred_window:
+        return given
     widest = forecast.widest
     allowed, narrowest = allowance(error(forecast, widest)), min(2, widest)
     return narrowest + bisect_left(range(narrowest, widest), True, key=lambda size: error(forecast, size) <= allowed)
@@ -68,8 +71,8 @@ def choose_window(spec: Spec, forecast: Forecast, error: Error, own_error: Error
     `error` is that of a table over a plain count. Weights change what a dead comparator costs, so a plan that has
     them also gives its `own_error`.
     """
-    if spec.backend.window:
-        return spec.backend.window
+    if given := spec.backend.centred_window:
+        return given
     slack = VOTE if spec.backend.select == "vote" else _ACCURATE
 
     def allowance(best: float) -> float:
@@ -138,6 +141,19 @@ def _first_within(allowed: float, sizes: range, error: Callable[[int], float]) -
     """The first size whose error is allowed, or else the best."""
     error = cache(error)
     return next((size for size in sizes if error(size) <= allowed), None) or min(sizes, key=error)
+
+
+def choose_stride(spec: Spec, window: int) -> int:
+    """The spec's stride, or the one with the least logic for a count of this centred window.
+
+    Each level more of stride takes a level more of window, and leaves fewer votes. It is a power of two, so that a
+    vote is one bit to add. The window grows by half at most, since a dead comparator counts while it is in there.
+    """
+    backend, steps = spec.backend, spec.array.level_count - window
+    if backend.stride or backend.window or spec.voters == 1:
+        return backend.stride or 1
+    strides = [1 << bits for bits in range(MAX_STRIDE.bit_length()) if (1 << bits) - 1 <= min(window, steps) // 2]
+    return min(strides, key=lambda stride: stride * spec.array.redundancy + _VOTE_COST * (steps + 1) / stride)
 
 
 def choose_code_bits(spec: Spec, ladder: Ladder, error: float) -> int:

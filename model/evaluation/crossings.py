@@ -27,7 +27,7 @@ def outputs_after(plan: Plan, order: Ints, passed: Ints) -> tuple[Ints, Ints]:
         turns[~plan.output.mask] = plan.comparators + 1
     votes = np.sort(turns[:, : plan.voters], axis=1)[:, plan.voters // 2]
     # Q does not care which votes are high, only how many.
-    steps = (votes if plan.selects_by_steps else np.sort(votes))[plan.window // 2 :][: plan.positions - 1]
+    steps = (votes if plan.selects_by_steps else np.sort(votes))[plan.step_levels]
     firsts = np.bincount(steps, minlength=plan.comparators + 1).cumsum()
     if plan.fold or np.ptp(plan.weights):
         sums = _weighted_sums(plan, order, firsts, passed)

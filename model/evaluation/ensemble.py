@@ -65,7 +65,7 @@ def _exact_codes(plan: Plan, volts: Floats, rng: np.random.Generator) -> Ints:
 
 def _stepped_codes(plan: Plan, volts: Floats, rng: np.random.Generator) -> Ints:
     start, high, leaders = _draw_voters(plan.ladder, volts, rng, plan.voters)
-    window, half, last_step = plan.window, plan.window // 2, plan.positions - 2
+    window, last_step = plan.window, plan.positions - 2
 
     def widened(band: np.ndarray, margin: int) -> np.ndarray:
         """With the certain levels on either side: ones below, and zeros above."""
@@ -74,7 +74,9 @@ def _stepped_codes(plan: Plan, volts: Floats, rng: np.random.Generator) -> Ints:
 
     # A live level lies within a window of the band, and the step that makes it live a window lower still.
     levels = start[:, None] + np.arange(-2 * window, high.shape[1] + window)
-    votes = widened(leaders.sum(axis=0) > plan.voters // 2, 2 * window)[:, half : half + levels.shape[1]]
+    places = np.append(plan.step_levels, 0).take(levels, mode="clip") - levels[:, :1]
+    votes = widened(leaders.sum(axis=0) > plan.voters // 2, 2 * window)
+    votes = np.take_along_axis(votes, places.clip(0, votes.shape[1] - 1), axis=1)
     steps = (levels < 0) | (votes & (levels <= last_step))
     live = steps[:, :-window] & ~steps[:, window:]
     any_high = 1 - (1 - _by_bank(widened(high, window) * live, window)).prod(axis=1)

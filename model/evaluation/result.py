@@ -88,6 +88,7 @@ class Evaluation:
             "levels": plan.levels,
             "redundancy": plan.redundancy,
             "window": plan.window,
+            "stride": plan.stride,
             "select": plan.spec.backend.select,
             "estimator": plan.spec.backend.estimator,
             "code_bits": plan.code_bits,

@@ -35,7 +35,7 @@ EFFECT_LABELS = {
 
 def summary_rows(result: Evaluation) -> Rows:
     plan, ladder, backend = result.plan, result.plan.ladder, result.plan.spec.backend
-    counting = f"window {plan.window} ({backend.select})"
+    counting = plan.selection
     if backend.calibration == "prune":
         counting = f"pruned to {plan.max_code} comparators"
     where = "shared among the chips" if has_flaws(ladder) else "each on a fresh chip"

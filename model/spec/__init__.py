@@ -121,6 +121,9 @@ class Spec(Section):
         require(backend.lanes * array.comparators <= MAX_COMPARATORS, "backend.lanes", backend.lanes, allowed)
         allowed = f"may be at most the redundancy, {array.redundancy}"
         require(self.voters <= array.redundancy, "backend.voters", backend.voters, allowed)
+        require(
+            self.voters > 1 or (backend.stride or 1) == 1, "backend.stride", backend.stride, "needs 3 voters or more"
+        )
         if backend.estimator == "detect":
             require(self.detect, "detect.symbols", None, 'estimator = "detect" needs the symbols')
         if self.board:

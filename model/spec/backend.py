@@ -18,12 +18,14 @@ from .fields import (
 
 Selection = Literal["exact", "fold", "vote"]
 FamilyName = Literal["generic", "ice40", "ecp5", "xc7"]
+MAX_STRIDE = 64
 
 
 class BackendSpec(Section):
     window: Annotated[Count, Field(ge=1)] | None = None
     select: Annotated[Selection, AnyCase] = "exact"
     voters: Annotated[Count, Field(ge=1, le=7)] | None = None
+    stride: Annotated[Count, Field(ge=1, le=MAX_STRIDE)] | None = None
     weights: Annotated[Literal["likelihood", "unit"], AnyCase] | None = None
     weight_bits: Annotated[Count, Field(ge=1, le=12)] | None = None
     estimator: Annotated[Literal["ml", "linear", "mmse", "mmae", "map", "detect"], AnyCase] = "ml"
@@ -44,18 +46,28 @@ class BackendSpec(Section):
         return self.calibration in ("table", "on-chip")
 
     @property
+    def centred_window(self) -> int | None:
+        """The levels of a given window that lie round the input wherever its stride has left it."""
+        return self.window and self.window - (self.stride or 1) + 1
+
+    @property
     def absolute_because(self) -> str | None:
         """The setting, if any, that works on the absolute table index only."""
         if self.estimator not in ("ml", "linear"):
             return f'estimator = "{self.estimator}"'
         if self.calibration != "none":
             return f'calibration = "{self.calibration}"'
+        if (self.stride or 1) > 1:
+            return f"stride = {self.stride}"
         return 'output = "index"' if self.output == "index" else None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.select != "vote":
-            self._refuse(("voters",), 'it belongs to select = "vote"')
+            self._refuse(("voters", "stride"), 'it belongs to select = "vote"')
+        if self.window and self.stride:
+            allowed = f"must be 1, or less than the window, {self.window}"
+            require(self.stride < max(2, self.window), "stride", self.stride, allowed)
         require((self.voters or 1) % 2, "voters", self.voters, "must be odd, so that there is a majority")
         if self.calibration == "prune":
             require(self.select == "exact", "select", self.select, "leave it out: a pruned core counts every level")

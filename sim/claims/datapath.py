@@ -11,6 +11,7 @@ from stochadc.hdl.counts import Counts
 from stochadc.hdl.logic.delay import delayed
 from stochadc.hdl.logic.fabric import Fabric
 from stochadc.hdl.logic.heap import Layout
+from stochadc.hdl.sorted_votes import SortedVotes
 from stochadc.hdl.votes import Votes
 from stochadc.hdl.window import Window
 from stochadc.model.compiler import PlanLike
@@ -60,19 +61,31 @@ def coarse_is_a_sum(fabric: Fabric, *, levels: int) -> Claim:
     return claim.state([_equal_later(claim, dut.o_coarse, plain_sum(dut.i_bits), dut.latency)])
 
 
-def votes_select_live_levels(fabric: Fabric, *, steps: int, window: int, redundancy: int, voters: int) -> Claim:
+def votes_select_live_levels(
+    fabric: Fabric, *, steps: int, window: int, redundancy: int, voters: int, stride: int = 1
+) -> Claim:
     """For any votes, in order or not. It needs no counting, so it is quick at any size."""
-    votes = Votes(fabric, levels=steps, voters=voters)
-    dut = Banks(fabric, levels=steps + window, window=window, size=redundancy, start=votes.end)
+    votes = Votes(fabric, levels=-(-steps // stride), voters=voters)
+    dut = Banks(fabric, levels=steps + window, window=window, size=redundancy, stride=stride, start=votes.end)
     latency = votes.latency + dut.latency
     claim = Claim(clocks=latency + 2, faults=[Fault("dut", _ANY_REGISTER)])
     m, bits = claim.m, claim.free("bits", len(dut.i_bits))
     m.submodules.dut, m.submodules.votes = dut, votes
     claim.drive(votes, "i_bits")
     m.d.comb += [dut.i_steps.eq(votes.o_votes), dut.i_bits.eq(delayed(m, "bits", bits, votes.latency))]
-    majorities = [plain_sum(votes.i_bits.word_select(step, voters)) > voters // 2 for step in range(steps)]
+    majorities = [plain_sum(votes.i_bits.word_select(step // stride, voters)) > voters // 2 for step in range(steps)]
     levels = [bits.word_select(level, redundancy) for level in range(steps + window)]
     return claim.state([_equal_later(claim, dut.o_bits, Cat(plain_banks(m, levels, majorities)), latency)])
+
+
+def sorted_votes_are_steps(fabric: Fabric, *, levels: int, window: int) -> Claim:
+    dut = SortedVotes(fabric, levels=levels, window=window)
+    claim = Claim(clocks=dut.latency + 2, faults=[Fault("dut", r"order\w+_q\d+|o_steps")])
+    claim.m.submodules.dut = dut
+    claim.drive(dut, "i_votes")
+    first = plain_first(claim.m, named(claim.m, plain_sum(dut.i_votes)), levels, window)
+    steps = Cat(first > step for step in range(levels - window))
+    return claim.state([_equal_later(claim, dut.o_steps, steps, dut.latency)])
 
 
 def window_is_indexing(fabric: Fabric, banking: Banking, *, redundancy: int) -> Claim:

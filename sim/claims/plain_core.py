@@ -58,7 +58,7 @@ def plain_index(m: Module, plan: Plan, bits: Value, mask: Value | None = None) -
     levels = [bits.word_select(level, redundancy) for level in range(plan.levels)]
     votes = [named(m, plain_sum(level[: plan.voters]) > plan.voters // 2) for level in levels]
     if plan.selects_by_steps:
-        steps = votes[window // 2 :][: plan.positions - 1]
+        steps = [votes[level] for level in plan.step_levels.tolist()]
         first = named(m, plain_sum([Const(0), *steps]))
         selected = [named(m, plain_sum(bank)) for bank in plain_banks(m, levels, steps)]
     else:

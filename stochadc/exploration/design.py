@@ -80,6 +80,7 @@ class Candidate:
             "first": plan.spec.array.first,
             "spacing": plan.spec.array.spacing,
             "window": plan.window,
+            "stride": plan.stride,
             "select": plan.spec.backend.select,
             "calibration": plan.spec.backend.calibration,
             "keep": plan.spec.backend.keep,

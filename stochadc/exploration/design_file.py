@@ -57,6 +57,7 @@ def _comments(plan: Plan, need: Requirement) -> dict[str, str]:
         "offsets.drift": f"{ladder.unit} rms, after calibration",
         "offsets.stuck": "each comparator's chance of being dead",
         "backend.window": "levels that the estimate uses",
+        "backend.stride": "levels by which the window moves at a time",
         "backend.select": selections[backend.select],
         "backend.calibration": f"each chip needs its own {learned}, from `stochadc calibrate`" * need.calibrates,
         "backend.keep": "comparators that stay switched on",

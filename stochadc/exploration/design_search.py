@@ -159,7 +159,8 @@ class Search:
         keys["backend.select"] = option.style
         if option.window_step or option.bits_step:
             default = self._plan(Option(option.shape, option.style))
-            keys["backend.window"] = max(min(2, default.window), default.window + option.window_step)
+            keys["backend.window"] = max(min(default.stride + 1, default.window), default.window + option.window_step)
+            keys |= {"backend.stride": default.stride} if default.stride > 1 else {}
             if default.spec.backend.output == "code":
                 keys["backend.code_bits"] = max(1, default.code_bits + option.bits_step)
         return keys
@@ -173,7 +174,11 @@ class Search:
         if not self._need.calibrates:
             forecast = Forecast.of(plan)
             relative = not plan.absolute and len(plan.weights) == 1
-            error = forecast.relative_error(plan.weights[0] * 1.0) if relative else forecast.absolute_error(plan.window)
+            error = (
+                forecast.relative_error(plan.weights[0] * 1.0)
+                if relative
+                else forecast.absolute_error(plan.centred_window)
+            )
             added = error - Forecast(plan.ladder).absolute_error(forecast.widest)
         return option._replace(
             penalty=max(0.5, 1 + (added + plan.volts_per_code**2 / 12) / self._arrays.error(option.shape))
@@ -231,9 +236,9 @@ class Search:
 
 
 def _spelled_out(plan: Plan) -> Plan:
-    """The same plan with its window and code width in its spec, so that a later default cannot change them."""
+    """The same plan with its window, stride and code width in its spec, so that a later default cannot change them."""
     backend = plan.spec.backend
     if backend.calibration == "prune":
         return plan
     sizes = {"backend.window": plan.window, "backend.code_bits": plan.code_bits if backend.output == "code" else None}
-    return compile_plan(load_spec(plan.spec, sizes))
+    return compile_plan(load_spec(plan.spec, sizes | {"backend.stride": plan.stride if plan.stride > 1 else None}))

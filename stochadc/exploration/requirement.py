@@ -28,7 +28,15 @@ MAX_SIZE = 1 << 14
 ASSUMED = {"offsets.noise": 0.03, "offsets.drift": 0.1}
 _PROBE_LEVELS = 17
 # The keys that depend on the array's size, or that set it.
-_SIZED = ("array.first", "array.spacing", "backend.window", "backend.voters", "backend.keep", "board.pins")
+_SIZED = (
+    "array.first",
+    "array.spacing",
+    "backend.window",
+    "backend.voters",
+    "backend.stride",
+    "backend.keep",
+    "board.pins",
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

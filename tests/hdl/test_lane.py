@@ -19,6 +19,9 @@ def in_cells(levels, redundancy, mhz, **backend):
 WAYS = {
     "votes": (lambda: make_plan(25, 4, window=3, select="vote", family="ecp5"), "votes banks"),
     "votes, late count": (lambda: in_cells(40, 3, 500, window=2, select="vote"), "votes coarse banks"),
+    "votes in strides": (lambda: make_plan(28, 4, window=5, stride=4, select="vote", family="ecp5"), "votes banks"),
+    "strides, late count": (lambda: in_cells(38, 3, 500, window=4, stride=3, select="vote"), "votes coarse banks"),
+    "sorted, then bits": (lambda: in_cells(30, 20, 300, window=4), "coarse position sorted_votes banks"),
     "Q, then bits": (lambda: in_cells(12, 5, 200, window=4, weights="unit"), "coarse position banks"),
     "counts, then Q": (lambda: in_cells(12, 5, 600, window=4, weight_bits=3), "coarse position counts banks window"),
     "fold in cells": (lambda: in_cells(13, 5, 400, window=4, select="fold"), "coarse fold counts window"),

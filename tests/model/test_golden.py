@@ -1,4 +1,5 @@
 from dataclasses import fields
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -22,7 +23,10 @@ def reference(plan, word):
     coarse = sum(votes)
     first = min(max(coarse - size // 2, 0), n - size)
     if plan.selects_by_steps:
-        above = [p < 0 or (p < n - size and votes[p + size // 2]) for p in range(-size, n)]
+        stops = [*range(0, n - size, plan.stride), n - size]
+        # Each move is decided by the level that lies midway between the window's centres before and after it.
+        moves = [votes[(start + end + size - 1) // 2] for start, end in pairwise(stops) for _ in range(start, end)]
+        above = [True] * size + moves + [False] * size
         live = [above[i] and not above[i + size] for i in range(n)]
         counts = [sum(any(live[i] and levels[i][j] for i in range(b, n, size)) for j in range(r)) for b in range(size)]
         first = sum(above) - size
@@ -84,6 +88,11 @@ def test_shapes_that_straddle_machine_words_equal_the_reference(levels, redundan
 @pytest.mark.parametrize("backend", [{"voters": 5}, {"weight_bits": 4}, {"estimator": "linear"}, {"weights": "unit"}])
 def test_votes_equal_the_reference_under_each_output_stage(backend):
     assert_equals_reference(make_plan(19, 7, select="vote", window=5, **backend), 40)
+
+
+@pytest.mark.parametrize(("window", "stride"), [(5, 2), (5, 4), (8, 3), (17, 8)])
+def test_a_window_that_moves_in_strides_equals_the_reference(window, stride):
+    assert_equals_reference(make_plan(20, 7, select="vote", window=window, stride=stride), 40)
 
 
 def test_votes_that_disagree_still_count_every_one():

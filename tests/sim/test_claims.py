@@ -21,9 +21,16 @@ def test_coarse_is_a_sum():
     prove(datapath.coarse_is_a_sum(FAMILIES["ecp5"].fabric, levels=21))
 
 
-@pytest.mark.parametrize(("family", "voters"), [("ecp5", 3), ("xc7", 5), ("ice40", 7)])
-def test_votes_select_live_levels(family, voters):
-    prove(datapath.votes_select_live_levels(FAMILIES[family].fabric, steps=23, window=3, redundancy=4, voters=voters))
+@pytest.mark.parametrize(
+    ("family", "voters", "stride"), [("ecp5", 3, 1), ("ecp5", 3, 2), ("xc7", 5, 2), ("ice40", 7, 1)]
+)
+def test_votes_select_live_levels(family, voters, stride):
+    sizes = {"steps": 23, "window": 3, "redundancy": 4, "voters": voters, "stride": stride}
+    prove(datapath.votes_select_live_levels(FAMILIES[family].fabric, **sizes))
+
+
+def test_sorted_votes_are_steps():
+    prove(datapath.sorted_votes_are_steps(FAMILIES["generic"].fabric, levels=13, window=4))
 
 
 @pytest.mark.parametrize(("fold", "in_order"), [(False, True), (True, False)])
@@ -51,6 +58,7 @@ def test_window_is_indexing_when_a_rough_q_starts_it():
         make_spec(5, 2, window=2, select="fold", estimator="linear", array={"inverted": True, "reversed": True}),
         make_spec(3, 2, window=2, calibration="table", code_bits=3),
         make_spec(6, 3, window=2, select="vote", weights="unit", voters=3),
+        make_spec(6, 3, window=3, select="vote", stride=2, code_bits=5),
         make_spec(3, 3, calibration="prune", keep=5),
         make_spec(4, 3, window=2, select="vote", code_bits=4, liberty=OSU_CELLS, mhz=700),
         make_spec(4, 3, window=2, weights="unit", code_bits=4, liberty=OSU_CELLS, mhz=600),

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from stochadc.hdl.logic.cells.and_or_tree import and_or_trees
 from stochadc.hdl.logic.liberty.cells import Cell, Library
 from stochadc.hdl.tools import run_tool
 from stochadc.model.errors import CheckError
@@ -19,8 +20,8 @@ Kind = tuple[Cell | None, Sequence[str], Sequence[str]]
 
 # Cells have no power-up value, so synthesis may not lean on one. Flattening late keeps each gate's place in its name.
 _TO_GATES = (
-    "read_verilog design.v; read_verilog -overwrite adders.v; hierarchy -check -top top; proc; attrmap -remove init; "
-    "setattr -mod -unset keep_hierarchy; opt_expr; opt_clean; wreduce; alumacc; memory -nordff; "
+    "read_verilog design.v; read_verilog -overwrite shared_modules.v; hierarchy -check -top top; proc; "
+    "attrmap -remove init; setattr -mod -unset keep_hierarchy; opt_expr; opt_clean; wreduce; alumacc; memory -nordff; "
     "attrmap -remove init; opt_expr -fine; techmap; flatten; "
     "opt -fast -nodffe -nosdff -fine; setundef -undriven -zero; dfflegalize {}; opt_clean; "
     "write_json gates.json"
@@ -37,15 +38,14 @@ _ADDERS = ("full_adder", "half_adder")
 class Mapper:
     """Maps the module `top` for the least area, and again with more speed where `hasten` asks for it.
 
-    ABC sees only the gates between flip-flops and adder cells, so it cannot tell by itself which of them are late.
+    ABC sees only the gates between flip-flops, adders and selectors, so it cannot tell which of them are late.
     """
 
     def __init__(self, verilog: str, library: Library, folder: Path) -> None:
         self._library, self._folder = library, folder
-        adders = dict(re.findall(r"\b(\w+__(full_adder|half_adder))\b", verilog))
         files = {
             "design.v": verilog,
-            "adders.v": render("adders.v", modules=adders),
+            "shared_modules.v": _shared_modules(verilog, library),
             "adder_gates.v": render("adder_gates.v"),
             "cells.genlib": "".join(_genlib(library)),
             **{f"effort{effort}.abc": script.replace("; ", "\n") + "\n" for effort, script in enumerate(_EFFORTS)},
@@ -64,17 +64,18 @@ class Mapper:
         read = {net for cell in top["cells"].values() for net in _nets(cell, "input")}
         read.update(net for port in top["ports"].values() for net in port["bits"])
         self._gates: dict[int, Json] = {}  # those for ABC, by the nets that they drive
-        self._kept: dict[str, Json] = {}  # flip-flops and adder cells, by their names in the netlist
+        self._kept: dict[str, Json] = {}  # flip-flops, adders and the selectors' gates, by their names in the netlist
         signals, used = _signal_names(top), Counter[str]()
         for name, cell in top["cells"].items():
             cell["attributes"] = {"box": _box(name)}
             outputs, kind = _nets(cell, "output"), cell["type"]
             # An adder with a constant input or an unused output is smaller as gates.
             whole = read.issuperset(outputs) and not {"0", "1"} & set(_nets(cell, "input"))
-            if kind in flip_flops or (kind in _ADDERS and self._kinds[kind][0] and whole):
-                label = f"{signals.get(outputs[0], _box(name))}_reg" if kind in flip_flops else f"{_box(name)}_{kind}"
+            if kind in self._kinds and (kind not in _ADDERS or (self._kinds[kind][0] and whole)):
+                part = f"{_box(name)}_{kind if kind in _ADDERS else 'select'}"
+                label = f"{signals.get(outputs[0], _box(name))}_reg" if kind in flip_flops else part
                 used[label] += 1
-                cell["attributes"]["label"] = label = label + str(used[label]) * (kind in _ADDERS or used[label] > 1)
+                cell["attributes"]["label"] = label = label + str(used[label]) * (label == part or used[label] > 1)
                 self._kept[label] = cell
             else:
                 cell["attributes"]["effort"] = "effort0"
@@ -85,7 +86,7 @@ class Mapper:
         top["netnames"] = {}
 
     def hasten(self, late: Iterable[tuple[Instance, int]]) -> bool:
-        """Spend more on the gates that lead to these inputs of flip-flops and adders. False if none can be faster."""
+        """Spend more on the gates that lead to these inputs of kept cells. False if none can be faster."""
         cone: set[int] = set()
         pending = [self._source(instance, index) for instance, index in late if instance.name in self._kept]
         while pending:
@@ -133,7 +134,7 @@ class Mapper:
         return Instance(name, box, cell, inputs, outputs, nets["C"] if cell.clock else None)
 
     def _source(self, instance: Instance, index: int) -> int:
-        """The net on an input of a flip-flop or an adder, before ABC."""
+        """The net on an input of a kept cell, before ABC."""
         found = self._kept[instance.name]
         return found["connections"].get(self._kinds[found["type"]][1][index], [LOW])[0]
 
@@ -150,6 +151,17 @@ class Mapper:
                 gate.name = f"{gate.box}_gate{number}"
                 for net in gate.inputs:
                     boxes.setdefault(net, gate.box)
+
+
+def _shared_modules(verilog: str, library: Library) -> str:
+    """Verilog that replaces the design's adders and selectors with this library's cells."""
+    adders = dict(re.findall(r"\b(\w+__(full_adder|half_adder))\b", verilog))
+    # A core's selectors all take the same polarity.
+    shapes = and_or_trees(library, ".ACTIVE_LOW(1)" in verilog)
+    trees = [shapes[ways] for ways in sorted(set(map(int, re.findall(r"\.WAYS\((\d+)\)", verilog))))]
+    cells = {name: cell for tree in trees for name, cell in tree.cells.items()}
+    selectors = set(re.findall(r"\b\w+__and_or\b", verilog))
+    return render("shared_modules.v", adders=adders, selectors=selectors, trees=trees, cells=cells.values())
 
 
 def _flip_flops(library: Library) -> dict[str, Kind]:

@@ -128,6 +128,20 @@ def test_tables_and_masks_fit_only_their_own_cores(name, changes, message):
         apply_calibration(spec, STORED / name)
 
 
+def test_the_stride_belongs_to_the_calibration_and_a_file_without_one_moves_a_level_at_a_time(tmp_path):
+    spec = make_spec(40, 4, select="vote")
+    calibration = calibrate_indices(spec, BenchChip(spec, 0).indices(ramp(-1, 40, 16384)), ramp=(-1, 40))
+    plan = apply_calibration(load_spec(spec, {"backend.window": 9}), calibration)
+    assert (plan.window, plan.stride) == (calibration.made_for.window, calibration.made_for.stride) == (9, 4)
+    with pytest.raises(InputError, match="stride = 4, and this spec has 2"):
+        apply_calibration(load_spec(spec, {"backend.stride": 2}), calibration)
+    calibration.save(tmp_path / "new.json")
+    stored = json.loads((tmp_path / "new.json").read_text())
+    del stored["made_for"]["stride"]
+    (tmp_path / "old.json").write_text(json.dumps(stored))
+    assert apply_calibration(spec, tmp_path / "old.json").stride == 1
+
+
 def test_the_voters_belong_to_the_calibration():
     spec = make_spec(8, 8, select="vote", voters=5)
     calibration = calibrate_indices(spec, BenchChip(spec, 0).indices(ramp(-1, 8, 4096)), ramp=(-1, 8))

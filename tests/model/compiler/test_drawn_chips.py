@@ -44,13 +44,20 @@ def test_the_window_has_room_for_as_many_dead_as_the_spec_expects():
 @pytest.mark.parametrize("name", ["32x32-vote", "128x16-vote"])
 def test_the_vote_presets_get_the_small_circuit(name):
     plan = compile_plan(name)
-    assert plan.selects_by_steps and plan.window == 6
+    assert plan.selects_by_steps and plan.centred_window == 6
 
 
 def test_vote_takes_the_narrowest_window_within_the_promise():
-    plan = make_plan(64, 8, select="vote")
+    plan = make_plan(64, 8, select="vote", stride=1)
     narrower = make_plan(64, 8, select="vote", window=plan.window - 1)
     assert error_over_bound(plan, 100_000) < 1.05 < error_over_bound(narrower, 20_000)
+
+
+def test_a_long_ladder_moves_its_window_in_strides_and_keeps_the_promises():
+    plan = make_plan(64, 8, select="vote")
+    assert (plan.window, plan.stride) == (9, 4)
+    assert error_over_bound(plan, 100_000) < 1.05
+    assert worst_single_loss(make_plan(32, 4, 0.3, select="vote"), 3).max() < 0.5
 
 
 @pytest.mark.parametrize(("array", "chips"), [((32, 32), 100), ((400, 5), 11)])

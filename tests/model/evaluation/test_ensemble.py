@@ -22,7 +22,16 @@ from stochadc.model.evaluation.ensemble import draw_codes
 )
 def test_drawn_counts_have_the_law_of_drawn_bits(levels, redundancy, sigma, window, backend):
     """The windows are far too narrow, so that any mistake about Q, votes or folding would show."""
-    plan, rng = make_plan(levels, redundancy, sigma, window=window, **backend), np.random.default_rng(0)
+    assert_drawn_alike(make_plan(levels, redundancy, sigma, window=window, **backend), sigma)
+
+
+@pytest.mark.parametrize(("sigma", "window", "stride"), [(1.5, 3, 2), (0.3, 9, 8)])
+def test_so_do_those_of_a_window_that_moves_in_strides(sigma, window, stride):
+    assert_drawn_alike(make_plan(30, 4, sigma, select="vote", window=window, stride=stride), sigma)
+
+
+def assert_drawn_alike(plan, sigma):
+    levels, redundancy, rng = plan.levels, plan.redundancy, np.random.default_rng(0)
     for volts in (0.4, levels / 2 + 0.2, levels - 2.1):
         bits = volts >= np.arange(levels)[:, None] + rng.normal(0, sigma, (20_000, levels, redundancy))
         both = golden.convert(plan, bits)[0], draw_codes(plan, np.full(20_000, volts), rng)

@@ -29,7 +29,16 @@ def test_quiet_outputs_equal_the_golden_model(spec):
 )
 def test_quiet_outputs_follow_votes_that_are_out_of_order(levels, redundancy, sigma, window, voters, weights):
     plan = make_plan(levels, redundancy, sigma, select="vote", window=window, voters=voters, weights=weights)
-    volts = signals.uniform(-9, levels + 9, 500)
+    assert_quiet_outputs_follow_the_model(plan)
+
+
+@pytest.mark.parametrize(("window", "stride"), [(3, 2), (9, 4), (5, 3)])
+def test_and_a_window_that_moves_in_strides(window, stride):
+    assert_quiet_outputs_follow_the_model(make_plan(24, 5, 2, select="vote", window=window, stride=stride))
+
+
+def assert_quiet_outputs_follow_the_model(plan):
+    volts = signals.uniform(-9, plan.levels + 9, 500)
     for seed, stuck in enumerate([0, 0, 0.1, 0.3, 0.3, 0.6]):
         chip = Chip.draw(plan, seed, stuck=stuck)
         expected = golden.trace(plan, chip.sample(volts))

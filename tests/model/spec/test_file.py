@@ -24,6 +24,9 @@ def write(tmp_path, text, encoding="utf-8"):
     return path
 
 
+VOTE = '[backend]\nselect = "vote"\n'
+
+
 @pytest.mark.parametrize("name", preset_names())
 def test_every_preset_compiles(name):
     assert compile_plan(name).code_bits >= 1
@@ -75,6 +78,10 @@ def test_other_ways_of_typing_give_the_same_spec(tmp_path, text):
         ("[offsets]", "[timing]\nfrequency = 1e8\nskew = 10\n[offsets]", r"timing\.skew = 10\.0: is in seconds"),
         ("[offsets]", "[ofsets]", r"ofsets = .*unknown section; allowed are .*offsets"),
         ("[offsets]", "[backend]\nwindow = 9\n[offsets]", r"backend\.window = 9: must be from 1 to .* 8"),
+        ("[offsets]", "[backend]\nstride = 2\n[offsets]", r'stride = 2: .*belongs to select = "vote"'),
+        ("[offsets]", f"{VOTE}window = 4\nstride = 4\n[offsets]", r"stride = 4: must be 1, or less than the window"),
+        ("[offsets]", f"{VOTE}voters = 1\nstride = 2\n[offsets]", r"stride = 2: needs 3 voters"),
+        ("[offsets]", f"{VOTE}weight_bits = 3\nstride = 2\n[offsets]", r"weight_bits = 3: .*stride = 2 has unit"),
         ("[offsets]", '[backend]\nestimator = "detect"\n[offsets]', r"detect\.symbols is missing"),
         ("[offsets]", '[backend]\nestimator = "mmse"\nweights = "likelihood"\n[offsets]', r'weights = .*needs "unit"'),
     ],

@@ -68,14 +68,22 @@ def test_the_netlist_also_passes_with_the_vendors_own_models(mapped):
     assert result.passed, result.summary()
 
 
-def test_a_library_without_adders_or_some_gates_gives_the_same_codes(tmp_path):
-    banned = ("FAX1", "HAX1", "OAI21X1", "XOR2X1")
+@pytest.mark.parametrize("banned", [("FAX1", "HAX1", "OAI21X1", "XOR2X1"), ("NAND2X1", "AOI22X1")])
+def test_a_library_without_adders_or_some_gates_gives_the_same_codes(tmp_path, banned):
     liberty = edited_library(
         tmp_path, *((f"cell ({name}) {{", f"cell ({name}) {{ dont_use : true;") for name in banned)
     )
     plan = make_plan(9, 5, liberty=liberty, mhz=250)
     result, words = synthesize(plan), Chip.draw(plan).sample(np.linspace(-1, 9, 50))
     assert not set(banned) & set(result.cell_counts)
+    assert [*answers(result, unpack(words, plan.comparators))] == [*golden.convert(plan, words)[0]]
+
+
+@pytest.mark.parametrize(("levels", "backend"), [(12, {"select": "vote"}), (12, {"mhz": 450}), (4, {"window": 4})])
+def test_inverting_comparators_cost_no_inverter_each(levels, backend):
+    plan = make_plan(levels, 31, array={"inverted": True}, liberty=OSU, input_stages=0, **{"mhz": 200} | backend)
+    result, words = synthesize(plan), Chip.draw(plan).sample(np.linspace(-1, levels, 30))
+    assert sum(count for name, count in result.cell_counts.items() if "INV" in name) < plan.comparators * 0.6
     assert [*answers(result, unpack(words, plan.comparators))] == [*golden.convert(plan, words)[0]]
 
 
