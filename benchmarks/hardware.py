@@ -107,9 +107,9 @@ def _merit(result: Synthesis) -> float:
     return 1000 * result.mhz * result.lanes / (result.cells + RAM_CELLS[result.family] * result.block_rams)
 
 
-def _gain(job: Job, results: Results, yardsticks: tuple[str, ...] = COUNTERS) -> str:
-    best = max(_merit(results[job.beside(circuit)]) for circuit in yardsticks)
-    return f"{_merit(results[job]) / best:.2f}×" if job.circuit in SELECTIONS else ""
+def _gains(job: Job, results: Results, yardsticks: tuple[str, ...] = COUNTERS) -> list[str]:
+    ratios = (_merit(results[job]) / _merit(results[job.beside(circuit)]) for circuit in yardsticks)
+    return [f"{ratio:.2f}×" if job.circuit in SELECTIONS else "" for ratio in ratios]
 
 
 def _routed(jobs: list[Job], results: Results, yardsticks: tuple[str, ...] = COUNTERS) -> str:
@@ -117,9 +117,9 @@ def _routed(jobs: list[Job], results: Results, yardsticks: tuple[str, ...] = COU
     for job in jobs:
         result = results[job]
         figures = [result.cells, result.block_rams, result.latency, f"{result.mhz:.0f}", f"{_merit(result):.0f}"]
-        rows.append([job.array, job.family, job.label, *figures, _gain(job, results, yardsticks)])
-    header = ["Array", "Family", "Circuit", "Cells", "RAMs", "Latency", "MHz", "kS/s a cell", "Gain"]
-    return markdown_table(header, rows)
+        rows.append([job.array, job.family, job.label, *figures, *_gains(job, results, yardsticks)])
+    header = ["Array", "Family", "Circuit", "Cells", "RAMs", "Latency", "MHz", "kS/s a cell"]
+    return markdown_table(header + [f"Over {circuit}" for circuit in yardsticks], rows)
 
 
 def _unrouted(results: Results) -> str:
@@ -142,10 +142,10 @@ def _estimates(results: Results) -> str:
 def _headline(results: Results) -> str:
     jobs = [job for job in ROUTED if job.family == "ecp5" and job.circuit in SELECTIONS and job.levels >= 32]
     rows = [
-        [f"{job.array}, {job.label}", f"{results[job].cells} cells, {results[job].mhz:.0f} MHz", _gain(job, results)]
+        [f"{job.array}, {job.label}", f"{results[job].cells} cells, {results[job].mhz:.0f} MHz", *_gains(job, results)]
         for job in jobs
     ]
-    return markdown_table(["ECP5 FPGA", "Backend", "Times the samples a second for each cell"], rows)
+    return markdown_table(["ECP5 FPGA", "Backend", "Over a full-adder tree", "Over stochadc's own counter"], rows)
 
 
 def measure() -> dict[str, dict[str, str]]:

@@ -11,7 +11,7 @@ from .adder_tree import adder_tree
 from .bits import gather, join
 from .heap import Heap, Layout
 from .pipeline import Held, Pipeline
-from .schedule import Layer, Leftover, Placement, schedule
+from .schedule import THREE_ADDERS, Layer, Leftover, Placement, schedule
 
 
 def combine(pipeline: Pipeline, name: str, terms: Iterable[tuple[Heap, int]]) -> Heap:
@@ -84,7 +84,12 @@ def _build(pipeline: Pipeline, name: str, heap: Heap, layers: tuple[Layer, ...],
                 # Neighbouring bits meet in one counter, which keeps the wires short.
                 operands.append([gather(bits, taken[k::need], channels) for k in range(need)])
             label = f"{name}{number}_{index}"
-            results = _chain(pipeline, label, operands) if placed.chain else _counter(level, label, operands, placed)
+            if placed.chain:
+                results = _chain(pipeline, label, operands)
+            elif placed.shape == THREE_ADDERS:
+                results = _three_adders(pipeline.kept(f"{label}_first"), level, label, operands[0])
+            else:
+                results = _counter(level, label, operands, placed)
             made += enumerate(results[: placed.outputs], placed.column)
         # Bits that sat this layer out go first, so the next layer takes them before they cost a flip-flop.
         waiting = [(column, gather(bits, rest, channels)) for column, rest in enumerate(free) if rest]
@@ -112,9 +117,23 @@ def _counter(pipeline: Pipeline, name: str, operands: list[list[Value]], placed:
             (a, b, *c), column = column[:3], column[3:]
             label = f"{offset}{len(carries)}"
             column.append(pipeline.wire(f"{name}_sum{label}", a ^ b ^ c[0] if c else a ^ b))
-            carries.append(pipeline.wire(f"{name}_carry{label}", a & b | (a | b) & c[0] if c else a & b))
+            carries.append(pipeline.wire(f"{name}_carry{label}", _majority(a, b, c[0]) if c else a & b))
         results.append(column[0])
     return results
+
+
+def _three_adders(first: Pipeline, second: Pipeline, name: str, operands: list[Value]) -> list[Value]:
+    """The sum and the carries. The two sums in between need no LUTs: each is `parity` and one more bit."""
+    a, b, c, d = (first.wire(f"{name}_in{k}", bit) for k, bit in enumerate(operands[:4]))
+    e, f, g = (second.wire(f"{name}_in{k}", bit) for k, bit in enumerate(operands[4:], 4))
+    parity, carry = first.wire(f"{name}_parity", a ^ b ^ c ^ d), first.wire(f"{name}_carry", _majority(a, b, c))
+    fourth = second.wire(f"{name}_fourth", operands[3])
+    carries = Cat(carry, _majority(fourth, e, parity ^ fourth), _majority(f, g, parity ^ e))
+    return [second.wire(f"{name}_sum", parity ^ e ^ f ^ g), second.wire(f"{name}_carries", carries)]
+
+
+def _majority(a: Value, b: Value, c: Value) -> Value:
+    return a & b | (a | b) & c
 
 
 def _chain(pipeline: Pipeline, name: str, operands: list[list[Value]]) -> list[Value]:

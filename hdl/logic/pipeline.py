@@ -92,8 +92,10 @@ class Pipeline:
 
         Given two levels at once, synthesis rearranges them into three. A module boundary between them stops that.
         """
-        if not self.fabric.has_luts or self.levels_used >= self.fabric.depth:
-            return self
+        return self.kept(name) if self.fabric.has_luts and self.levels_used < self.fabric.depth else self
+
+    def kept(self, name: str) -> "Pipeline":
+        """A module for one level of LUTs, whose boundary synthesis keeps."""
         level = Pipeline(self.fabric)
         self.m.submodules[name + LUT_LEVEL_SUFFIX] = level.m
         return level

@@ -12,6 +12,8 @@ from .fabric import Fabric
 Heights = tuple[int, ...]
 Operands = tuple[int, ...]  # how many bits a counter takes from a column and from those above it
 FULL, HALF = (3,), (2,)
+# Three full adders in a row. They leave one sum and three carries, and take five 4-input LUTs in two levels, not six.
+THREE_ADDERS = (7,)
 _BEAM = 24
 # Each style lists counters in order of preference. The search picks one style for each layer.
 _STYLES: dict[int, list[tuple[Operands, ...]]] = {
@@ -33,6 +35,11 @@ class Placement:
     copies: int
     outputs: int
     chain: bool = False
+
+    @property
+    def results(self) -> Operands:
+        """How many bits one copy gives to its column and to those above it."""
+        return (1, 3)[: self.outputs] if self.shape == THREE_ADDERS else (1,) * self.outputs
 
 
 @dataclass(frozen=True)
@@ -104,6 +111,11 @@ def _options(heights: Heights, fabric: Fabric, *, chains: bool) -> Iterator[Laye
     styles = _STYLES[fabric.lut_inputs]
     for style in styles:
         yield Layer(_counters(list(heights), style))
+    if fabric.has_luts and fabric.lut_inputs == 4 and fabric.depth >= 2 and max(heights) >= THREE_ADDERS[0] - 1:
+        yield from (Layer(_counters(list(heights), style), 2) for style in ((THREE_ADDERS, FULL), (THREE_ADDERS,)))
+        # Adding only the lowest column lets the one above it grow to seven bits.
+        lowest = next(column for column, height in enumerate(heights) if height >= FULL[0])
+        yield Layer(tuple(_place(list(heights), lowest, FULL)))
     if not chains:
         # Part of a layer, for when flip-flops are nearly as plentiful as LUTs.
         tallest = heights.index(max(heights))
@@ -119,7 +131,7 @@ def _options(heights: Heights, fabric: Fabric, *, chains: bool) -> Iterator[Laye
 
 def _luts(placed: Placement, fabric: Fabric) -> int:
     if not placed.chain:
-        return placed.copies * placed.outputs
+        return placed.copies * (sum(placed.results) + (placed.shape == THREE_ADDERS))
     if fabric.chain_overhead is None:
         return 2 * len(placed.shape)
     return len(placed.shape) + fabric.chain_overhead
@@ -137,8 +149,8 @@ def _after(state: _State, layer: Layer, fabric: Fabric, waiting_bits: int) -> _S
     for placed in layer.placements:
         for offset, need in enumerate(placed.shape):
             heights[placed.column + offset] -= placed.copies * need
-        for offset in range(placed.outputs):
-            heights[placed.column + offset] += placed.copies
+        for offset, bits in enumerate(placed.results):
+            heights[placed.column + offset] += placed.copies * bits
     luts = state.luts + layer.luts(fabric)
     levels_used = state.levels_used + layer.levels
     return _State(tuple(heights), luts, state.flip_flops, state.cycle, levels_used, (*state.layers, layer))
@@ -170,7 +182,7 @@ def schedule(
         bits = sum(state.heights)
         begun = state.levels_used / fabric.depth * (waiting_bits + bits)
         return fabric.area(
-            state.luts + bits * (2 if fabric.lut_inputs == 4 else 1), state.flip_flops + begun + 2 * bits
+            state.luts + bits * (5 / 3 if fabric.lut_inputs == 4 else 1), state.flip_flops + begun + 2 * bits
         )
 
     best = _State(heights, levels_used=levels_used)
