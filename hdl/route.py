@@ -11,9 +11,9 @@ from .logic.pipeline import Stage, Time
 from .position import Position
 from .sorted_votes import SortedVotes, sorting_nands
 
-# In full adders. Counting a level's bits and keeping its count, beyond selecting them; and the same for keeping and
-# counting a bit of the window, beyond what is left to add if it was counted before.
-_COUNTING_FIRST, _SELECTING_FIRST = 0.85, 1.6
+# What each order costs beyond the other, in full adders.
+_COUNTING_FIRST = 0.85  # for each comparator, which is counted although it may not be selected
+_SELECTING_FIRST = 1.6  # for each bit of the window, which is registered before it is counted
 
 
 @dataclass(frozen=True)

@@ -68,10 +68,8 @@ def _in_gates(pipeline: Pipeline, name: str, operands: list[Value], like: Adder)
         total, carry = differ ^ c, a & b | differ & c
     else:
         parity = reduce(operator.xor, operands)
-        total, carry = (
-            ~parity if like.plus_one else parity,
-            reduce(operator.or_ if like.plus_one else operator.and_, operands),
-        )
+        total = ~parity if like.plus_one else parity
+        carry = reduce(operator.or_ if like.plus_one else operator.and_, operands)
     return pipeline.wire(f"{name}_sum", total), pipeline.wire(f"{name}_carry", carry) if like.carry else carry
 
 

@@ -25,7 +25,6 @@ class AndOr(Elaboratable):
                 "and_or", p_WAYS=len(words), p_WIDTH=width, p_ACTIVE_LOW=int(self._active_low), **ports
             )
         m = Module()
-        m.d.comb += self.selected.eq(
-            any_of([word & spread(on, width) for word, on in zip(words, selects, strict=True)])
-        )
+        passed = [word & spread(on, width) for word, on in zip(words, selects, strict=True)]
+        m.d.comb += self.selected.eq(any_of(passed))
         return m

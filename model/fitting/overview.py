@@ -30,11 +30,10 @@ class Overview:
     def of(cls, record: Record) -> "Overview":
         """The record's start if that shows many periods, or else samples from all over it."""
         values, step = record.read(0, OVERVIEW_SAMPLES), -(-len(record) // OVERVIEW_SAMPLES)
-        if (
-            step > 1
-            and len(crossings(scipy.ndimage.median_filter(values, 3), record.low, record.high)[0]) < _MANY_CROSSINGS
-        ):
-            return cls(record.read(0, len(record), step), step, len(record))
+        if step > 1:
+            smoothed = scipy.ndimage.median_filter(values, 3)
+            if len(crossings(smoothed, record.low, record.high)[0]) < _MANY_CROSSINGS:
+                return cls(record.read(0, len(record), step), step, len(record))
         return cls(values, 1, len(record))
 
     @classmethod

@@ -21,7 +21,7 @@ _SAME_COMPARATORS = 0.5
 _MOST_CORRELATION = 0.99
 
 
-class Measured(NamedTuple):
+class MeasuredLaws(NamedTuple):
     """The arrays have a column for each reference. The modes are those of `FitError`."""
 
     typical: Law
@@ -33,7 +33,7 @@ class Measured(NamedTuple):
     sigma_modes: Floats
 
 
-def measured_laws(samples: Samples, shape: str | None) -> Measured:
+def measured_laws(samples: Samples, shape: str | None) -> MeasuredLaws:
     """From the file's first temperature. `shape` names the distribution; without it the samples choose."""
     by_reference = samples.by_reference()
     if len(by_reference) > MAX_REFERENCES:
@@ -47,7 +47,7 @@ def measured_laws(samples: Samples, shape: str | None) -> Measured:
     log_sigma_spread = np.sqrt(max(np.mean(squares**2) / squares.mean() ** 2, 3) - 1) / 2
     if len(groups) == 1:
         typical = _law(groups[0], shape)
-        return Measured(typical, references, means, sigmas, sizes[0], sigmas[None], np.array([[log_sigma_spread]]))
+        return MeasuredLaws(typical, references, means, sigmas, sizes[0], sigmas[None], np.array([[log_sigma_spread]]))
 
     alike, runs = _correlation_between_references(samples, references), int(np.median(sizes))
 
@@ -63,7 +63,7 @@ def measured_laws(samples: Samples, shape: str | None) -> Measured:
     # The same comparators at another reference would pass for evidence of spikes in the law.
     pooled = scores[len(scores) // 2] if alike > _SAME_COMPARATORS else np.concatenate(scores)
     typical = _law(means.mean() + np.sqrt(np.mean(sigmas**2)) * pooled / pooled.std(ddof=1), shape)
-    return Measured(typical, references, means, sigmas, runs, mean_modes * runs**0.5, sigma_modes * runs**0.5)
+    return MeasuredLaws(typical, references, means, sigmas, runs, mean_modes * runs**0.5, sigma_modes * runs**0.5)
 
 
 def measured_drift(samples: Samples, unit: str) -> tuple[float, tuple[str, ...]]:

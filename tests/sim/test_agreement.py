@@ -40,6 +40,11 @@ def test_geometries(geometry, simulator, samples):
     assert_agrees(GEOMETRIES[geometry](), simulator, samples)
 
 
+@pytest.mark.parametrize("backend", [{"select": "vote", "mhz": 200}, {"select": "exact", "mhz": 600}], ids=str)
+def test_inverting_comparators_in_cells(backend):
+    assert_agrees(make_spec(14, 7, array=WIRING, liberty=OSU_CELLS, **backend), "icarus", 200)
+
+
 @pytest.mark.verilator
 def test_the_cocotb_bench_reaches_every_bit_of_a_wide_word_through_verilator():
     assert_agrees(GEOMETRIES["4096-bits-fold"](), "verilator-cocotb", 2000)

@@ -72,9 +72,8 @@ def adder_schedule(
         end = max((bit.ready for bit in filled[-1].bits), default=0)
         # A result that leaves no time for what follows is registered as well.
         held = filled if end + _NEXT_STEP > depth else filled[:-1]
-        flip_flops = sum(len(clock.bits) + _BESIDE_THE_SUM for clock in held) + waiting_bits * (
-            len(filled) + end / depth
-        )
+        waiting = waiting_bits * (len(filled) + end / depth)
+        flip_flops = waiting + sum(len(clock.bits) + _BESIDE_THE_SUM for clock in held)
         return sum(adder.area for clock in filled for adder in clock.adders) + flip_flops * costs.flip_flop
 
     return min(map(schedule, _QUICK_ADDERS if to_binary else [0]), key=area)
@@ -114,9 +113,8 @@ def _fill_clock(
             heapq.heappush(waiting, total)
             if not top:
                 columns[column + 1].append(carry := Bit(start + cost.carry, number + 1, column + 1, layer))
-            adders.append(
-                Adder(inputs, plus_one, total, carry, in_gates, (count - 1) * costs.xor if top else cost.area)
-            )
+            area = (count - 1) * costs.xor if top else cost.area
+            adders.append(Adder(inputs, plus_one, total, carry, in_gates, area))
             number, half, to_come, constant = number + 2, False, to_come - 1, constant & ~(1 << column)
     return Clock(adders, [bit for waiting in columns[:width] for bit in sorted(waiting)], constant, finished)
 

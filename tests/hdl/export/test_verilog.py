@@ -4,7 +4,7 @@ import subprocess
 
 import pyslang
 import pytest
-from support import make_spec, run_cli
+from support import OSU_CELLS, make_spec, run_cli
 
 from stochadc.hdl.core import Core
 from stochadc.hdl.export import core_verilog, generate
@@ -17,6 +17,7 @@ SPECS = {
     "in_ram": make_spec(6, 20, weights="unit", family="ice40"),
     "uneven": make_spec([0, 1, 1.5, 3, 4, 6], 3, estimator="linear", window=3, family="ecp5"),
     "voting": make_spec(12, 8, select="vote"),
+    "in_cells": make_spec(22, 5, select="vote", liberty=OSU_CELLS, mhz=400),
     "learning": make_spec(5, 3, calibration="on-chip", input_stages=2),
     "loading": make_spec(5, 3, calibration="table", family="ecp5", lanes=2),
     "pruned": make_spec(5, 8, calibration="prune", keep=15),
