@@ -30,11 +30,9 @@ class Fold(Stage):
             fan_in = 2 if fabric.cells else min(fabric.lut_inputs, len(groups))
             used = len(groups) // fan_in * fan_in
             merged = join(reduce(operator.xor, groups[low : low + fan_in]) for low in range(0, used, fan_in))
-            if fabric.cells:
-                pipeline.gate_area += len(merged) * fabric.cells.xor
-            else:
-                pipeline.luts += len(merged)
+            pipeline.luts += 0 if fabric.cells else len(merged)
             name = f"groups{len(groups)}"
             held = pipeline.hold(name, join([pipeline.lut_level(name).wire("merged", merged), *groups[used:]]))
+        pipeline.gate_area = max(0, len(i_bits) - size) * fabric.cells.xor if fabric.cells else 0
         pipeline.end_box()
         super().__init__(pipeline, {"i_bits": i_bits}, {"o_bits": pipeline.fetch(held)})

@@ -69,9 +69,8 @@ class CellCosts:
             return AdderCost(cell.area, delay(cell, 0, load), delay(cell, 1, load)) if cell else as_gates
 
         xor_delay = delay(xor_cell, 0, library.typical_load) if xor_cell else 1
-        # An adder's XORs have few loads, and may as well be XNORs.
-        xnor_cell = library.gate(lambda a, b: ~(a ^ b))
-        sum_delay = min(xor_delay, delay(xnor_cell, 0, library.typical_load)) if xnor_cell else xor_delay
+        # In an adder, an XOR drives one more and a small gate.
+        sum_delay = delay(xor_cell, 0, 1.4 * _input_loads(library, xor_cell)[0]) if xor_cell else xor_delay
         full_gates = AdderCost(2 * xor + _MAJORITY_GATES * nand, sum_delay, _CARRY_LEVELS, sum_delay)
         half_gates = AdderCost(xor + 1.5 * nand, sum_delay, _CARRY_LEVELS)
         full_adder = adder(library.full_adder, full_gates, light)
