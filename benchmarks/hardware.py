@@ -96,6 +96,7 @@ ROUTED = [
 SETTINGS = [
     Job(32, 32, "ecp5", "fold", (("logic_depth", 4),)),
     Job(32, 32, "ecp5", "fold", (("tables", "ram"),)),
+    Job(128, 16, "ecp5", "vote", (("stride", 1),)),
     Job(32, 32, "ice40", "fold", (("tables", "logic"),)),
 ]
 DIRECT = [Job(32, 32, "ecp5", "direct"), Job(32, 32, "ecp5", "exact", (("weight_bits", 3),))]

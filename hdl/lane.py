@@ -196,7 +196,7 @@ class Lane(Stage):
         first, steps = self._add("position", route.position, i_coarse=coarse)
         if route.sorter:
             [steps] = self._add("sorted_votes", route.sorter, i_votes=votes)
-        due = route.selecting - bits.cycle
+        due = route.selected[0] - bits.cycle
         if not due:
             banks = self._banks(steps, bits)
             return Heap.binary(first), self._for_the_sum(self._add("banks", banks, i_steps=steps, i_bits=bits)[0])

@@ -49,6 +49,12 @@ def test_every_probe_equals_the_model_on_real_and_on_random_words(way):
         seen = [word >> len(probe.signal) for word in seen]
 
 
+def test_votes_are_sorted_if_the_decoder_would_leave_no_time_to_count_the_window():
+    tight, easy = (Lane(in_cells(20, 40, mhz)).stages for mhz in (300, 200))
+    assert "sorted_votes" in tight and "sorted_votes" not in easy
+    assert tight["weighted_sum"].flip_flops < 8 * 40
+
+
 def test_in_cells_registers_come_only_where_the_period_runs_out():
     plans = [in_cells(32, 32, mhz, select="vote") for mhz in (20, 200, 400)]
     slow, middle, fast = (sum(stage.flip_flops for stage in planned_stages(plan).values()) for plan in plans)
