@@ -58,7 +58,7 @@ class Lane(Stage):
         self._fabric = fabric = _with_spare_flip_flops(plan, fabric_of(backend, active_low=array.inverted))
         self._can_spare = fabric.depth == 2 and fabric.free_flip_flops >= 2 * fabric_of(backend).free_flip_flops > 0
         # Each bit of Q goes to many LUTs of the window, so flip-flops that are spare buy most clock there.
-        self._window_fabric = replace(fabric, depth=1) if self._can_spare else fabric
+        self._window_fabric = fabric.shallowest if self._can_spare else fabric
         self._pipeline = pipeline = Pipeline(fabric)
         self.probes: list[Probe] = []
         self.stages: dict[str, Stage] = {}

@@ -1,8 +1,6 @@
 # amaranth: UnusedElaboratable=no
 """Counting how often each index occurs, at one sample a clock, in a RAM that takes several clocks to update."""
 
-from dataclasses import replace
-
 from amaranth import Cat, Module, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
@@ -87,7 +85,7 @@ class Histogram(wiring.Component):
     o_bin: Signal
 
     def __init__(self, fabric: Fabric, *, bins: int, width: int) -> None:
-        self._adder = _Adder(replace(fabric, depth=1), width=width)
+        self._adder = _Adder(fabric.shallowest, width=width)
         self._round_trip = Ram.latency + self._adder.latency
         self._merger = _Merger(fabric, index_bits=(bins - 1).bit_length(), reach=self._round_trip)
         assert len(self._merger.o_weight) <= _WEIGHT_BITS

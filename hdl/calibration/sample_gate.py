@@ -1,8 +1,6 @@
 # amaranth: UnusedElaboratable=no
 """Choosing the samples of an on-chip calibration run: whole periods of a ramp, or a number of hits."""
 
-from dataclasses import replace
-
 import numpy as np
 from amaranth import Cat, Mux, Signal
 
@@ -40,7 +38,7 @@ class SampleGate(Stage):
 
     def __init__(self, fabric: Fabric, plan: Plan, rules: RunRules) -> None:
         # The zones' latency costs nothing, so every LUT level gets a register.
-        pipeline = Pipeline(replace(fabric, depth=1))
+        pipeline = Pipeline(fabric.shallowest)
         listen, count_all, by_hits, i_valid = flags("i_listen", "i_count_all", "i_by_hits", "i_valid")
         m, i_index, i_hits = pipeline.m, Signal(plan.comparators.bit_length()), Signal(rules.count_bits)
         index, k = pipeline.hold("index", i_index), np.arange(plan.comparators + 1)

@@ -1,7 +1,7 @@
 """What the logic is fitted to: the size of a LUT and what carry chains, flip-flops and RAM cost, or a cell library."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .cells.costs import GATES_PER_LEVEL, CellCosts
 
@@ -21,6 +21,11 @@ class Fabric:
     def has_luts(self) -> bool:
         """`generic` is scheduled as if for 4-input LUTs, but its synthesis is left free."""
         return self.chain_overhead is not None
+
+    @property
+    def shallowest(self) -> "Fabric":
+        """The same, with registers as close together as its logic can be cut."""
+        return replace(self, depth=self.cells.depth(math.inf) if self.cells else 1)
 
     @property
     def chain_levels(self) -> int:

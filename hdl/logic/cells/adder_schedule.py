@@ -66,6 +66,8 @@ def adder_schedule(
         while not filled[-1].finished and len(filled) != clocks:
             registered = [Bit(0, number, bit.column) for number, bit in enumerate(filled[-1].bits)]
             filled.append(fill(registered, filled[-1].constant))
+            if not (filled[-1].adders or filled[-1].finished):
+                raise ValueError(f"not one adder fits in {depth:g} levels of logic")
         return filled
 
     def area(filled: list[Clock]) -> float:

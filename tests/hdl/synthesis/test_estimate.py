@@ -1,8 +1,12 @@
 """The estimates that `design` ranks by, against synthesis."""
 
+import re
+
 import pytest
+from cell_support import OSU, edited_library
 from support import OSU_CELLS, make_plan
 
+from stochadc.hdl.logic.liberty import read_liberty
 from stochadc.hdl.synthesis import synthesize
 from stochadc.hdl.synthesis.estimate import estimate_area, estimate_cells, estimate_energy
 from stochadc.model.errors import InputError
@@ -33,6 +37,15 @@ def test_area_is_within_a_tenth_and_energy_within_a_third(levels, redundancy, ba
     measured = synthesize(plan)
     assert estimate_area(plan) == pytest.approx(measured.area_um2, rel=0.1)
     assert estimate_energy(plan) == pytest.approx(measured.pj_per_sample, rel=1 / 3)
+
+
+def test_an_on_chip_core_can_be_laid_out_with_slow_adder_cells(tmp_path):
+    text = OSU.read_text()
+    adder = text[text.index("cell (FAX1)") : text.index("cell (HAX1)")]
+    slower = re.sub(r"(?s)values \(.*?\)", lambda table: re.sub(r"\b0\.", "1.", table[0]), adder)
+    slow = edited_library(tmp_path, (adder, slower))
+    assert read_liberty(slow).full_adder.delay(0.1, 0.02) > 1
+    assert estimate_area(make_plan(4, 4, calibration="on-chip", liberty=slow, mhz=100)) > 0
 
 
 @pytest.mark.parametrize("estimate", [estimate_area, estimate_energy])
