@@ -3,7 +3,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate
 
 from amaranth import Cat, Const, Signal, Value
 
@@ -119,8 +118,8 @@ class Banks(Stage):
 
     def _select_in_cells(self, banks: list[list[_Term]], cells: CellCosts) -> list[list[_Term]]:
         """AND-OR trees over as many of each bank's levels as there is time for."""
-        pipeline, buffers = self._pipeline, self._pipeline.fabric.fan_out(self._size * self._stride)
-        delays = list(accumulate((buffers + tree.delay for tree in cells.and_or[: len(banks[0])]), max))
+        pipeline, most = self._pipeline, min(len(banks[0]), len(cells.and_or))
+        delays = [_tree_levels(pipeline.fabric, self._size * self._stride, ways) for ways in range(1, most + 1)]
         if not pipeline.has_room(delays[:2][-1]):
             pipeline.close_cycle()
         ways = max(2, sum(map(pipeline.has_room, delays)))
@@ -161,8 +160,13 @@ class Banks(Stage):
 
 def selection_levels(fabric: Fabric, *, size: int, ways: int) -> float:
     """In cells, the levels of logic from the steps through an AND-OR tree of up to so many ways."""
+    return _LIVE_LEVELS + _tree_levels(fabric, size, ways)
+
+
+def _tree_levels(fabric: Fabric, loads: int, ways: int) -> float:
+    """From a live signal, through the buffers for its loads and the slowest tree of up to so many ways."""
     trees = fabric.cells.and_or[:ways] if fabric.cells else ()
-    return _LIVE_LEVELS + fabric.fan_out(size) + max((tree.delay for tree in trees), default=1)
+    return fabric.fan_out(loads) + max((tree.delay for tree in trees), default=1)
 
 
 def _packed(terms: list[_Term], inputs: int) -> list[list[_Term]]:

@@ -2,6 +2,7 @@
 
 from amaranth import Elaboratable, Module, Signal, Value
 
+from .bits import majority
 from .shared_modules import SharedModules
 
 
@@ -20,5 +21,5 @@ class AdderRow(Elaboratable):
             return platform.instance(kind, p_WIDTH=len(a), **inputs, o_sum=self.sum, o_carry=self.carry)
         m = Module()
         m.d.comb += self.sum.eq(a ^ b ^ c[0] if c else a ^ b)
-        m.d.comb += self.carry.eq(a & b | (a | b) & c[0] if c else a & b)
+        m.d.comb += self.carry.eq(majority(a, b, c[0]) if c else a & b)
         return m

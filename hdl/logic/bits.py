@@ -58,6 +58,10 @@ def any_of(words: Sequence[Value]) -> Value:
     return words[0]
 
 
+def majority(a: Value, b: Value, c: Value) -> Value:
+    return a & b | (a | b) & c
+
+
 def choose(select: Value, one: Value, zero: Value) -> Value:
     """`Mux` as gates. Yosys would move a multiplexer with a constant input onto a flip-flop's slow reset pin."""
     mask = spread(select, len(one)) if len(select) == 1 else select

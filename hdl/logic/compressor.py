@@ -8,7 +8,7 @@ from amaranth import Cat, Const, Value
 from stochadc.model.compiler.shift_line import signed_digits
 
 from .adder_tree import adder_tree
-from .bits import gather, join
+from .bits import gather, join, majority
 from .heap import Heap, Layout
 from .pipeline import Held, Pipeline
 from .schedule import THREE_ADDERS, Layer, Leftover, Placement, schedule
@@ -117,7 +117,7 @@ def _counter(pipeline: Pipeline, name: str, operands: list[list[Value]], placed:
             (a, b, *c), column = column[:3], column[3:]
             label = f"{offset}{len(carries)}"
             column.append(pipeline.wire(f"{name}_sum{label}", a ^ b ^ c[0] if c else a ^ b))
-            carries.append(pipeline.wire(f"{name}_carry{label}", _majority(a, b, c[0]) if c else a & b))
+            carries.append(pipeline.wire(f"{name}_carry{label}", majority(a, b, c[0]) if c else a & b))
         results.append(column[0])
     return results
 
@@ -126,14 +126,10 @@ def _three_adders(first: Pipeline, second: Pipeline, name: str, operands: list[V
     """The sum and the carries. The two sums in between need no LUTs: each is `parity` and one more bit."""
     a, b, c, d = (first.wire(f"{name}_in{k}", bit) for k, bit in enumerate(operands[:4]))
     e, f, g = (second.wire(f"{name}_in{k}", bit) for k, bit in enumerate(operands[4:], 4))
-    parity, carry = first.wire(f"{name}_parity", a ^ b ^ c ^ d), first.wire(f"{name}_carry", _majority(a, b, c))
+    parity, carry = first.wire(f"{name}_parity", a ^ b ^ c ^ d), first.wire(f"{name}_carry", majority(a, b, c))
     fourth = second.wire(f"{name}_fourth", operands[3])
-    carries = Cat(carry, _majority(fourth, e, parity ^ fourth), _majority(f, g, parity ^ e))
+    carries = Cat(carry, majority(fourth, e, parity ^ fourth), majority(f, g, parity ^ e))
     return [second.wire(f"{name}_sum", parity ^ e ^ f ^ g), second.wire(f"{name}_carries", carries)]
-
-
-def _majority(a: Value, b: Value, c: Value) -> Value:
-    return a & b | (a | b) & c
 
 
 def _chain(pipeline: Pipeline, name: str, operands: list[list[Value]]) -> list[Value]:
